@@ -1,0 +1,110 @@
+package udp
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/cellcast/cellcast/internal/netcode"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// connection is a listener's end of a connection.
+type connection struct {
+	peering
+	id       wire.ConnID
+	clientID uint64
+	slot     int
+	// confirmed is whether the client has shown that it knows that it is connected.
+	confirmed bool
+	traffic   traffic
+}
+
+// announce goes before any other packet: a client ignores those until a keep-alive has completed its handshake.
+func (c *connection) announce(now time.Time, out *outbox) {
+	if !c.confirmed {
+		c.sendKeepAlive(now, out)
+	}
+}
+
+// connections indexes a listener's connections.
+type connections struct {
+	slots     []*connection
+	freeSlots []int
+	byID      map[wire.ConnID]*connection
+	byAddress map[netip.AddrPort]*connection
+	byClient  map[uint64]*connection
+	lastID    wire.ConnID
+}
+
+func newConnections() connections {
+	return connections{
+		byID:      map[wire.ConnID]*connection{},
+		byAddress: map[netip.AddrPort]*connection{},
+		byClient:  map[uint64]*connection{},
+	}
+}
+
+// add gives the connection its id and its slot.
+func (t *connections) add(c *connection) {
+	t.lastID++
+	c.id = t.lastID
+	if last := len(t.freeSlots) - 1; last >= 0 {
+		c.slot, t.freeSlots = t.freeSlots[last], t.freeSlots[:last]
+	} else {
+		c.slot, t.slots = len(t.slots), append(t.slots, nil)
+	}
+	t.slots[c.slot], t.byID[c.id], t.byAddress[c.to], t.byClient[c.clientID] = c, c, c, c
+}
+
+func (t *connections) remove(c *connection) {
+	t.slots[c.slot] = nil
+	t.freeSlots = append(t.freeSlots, c.slot)
+	delete(t.byID, c.id)
+	delete(t.byAddress, c.to)
+	delete(t.byClient, c.clientID)
+}
+
+func (l *Listener) handleConnected(c *connection, p netcode.Packet) {
+	body, err := l.in.open(c.channel, p)
+	if err != nil {
+		l.stats.countRefusal(err)
+		return
+	}
+	c.lastHeard, c.confirmed = l.now, true
+	// Only genuine packets count, or someone who forged the client's address could use up its share.
+	burst := l.floods.countGenuine(c)
+	switch {
+	case p.Kind == netcode.Disconnect:
+		l.drop(c, errPeerClosed())
+	case p.Kind == netcode.KeepAlive:
+	case burst > l.config.MaxBurst:
+		l.stats.Throttled++
+	default:
+		l.in.deliver(c.id, body)
+	}
+}
+
+func (l *Listener) tendConnections() {
+	for _, c := range l.connections.slots {
+		switch {
+		case c == nil:
+		case c.timedOut(l.now):
+			l.drop(c, errSilence())
+		case c.needsKeepAlive(l.now), !c.confirmed && l.now.Sub(c.lastSent) >= retryInterval:
+			c.sendKeepAlive(l.now, l.out)
+		}
+	}
+}
+
+// drop ends a connection and tells the caller.
+func (l *Listener) drop(c *connection, reason error) {
+	l.connections.remove(c)
+	l.in.add(wire.Event{Kind: wire.Disconnected, Conn: c.id, Err: reason})
+}
+
+// hangUp ends a connection and tells the client.
+func (l *Listener) hangUp(c *connection) {
+	c.announce(l.now, l.out)
+	c.sendDisconnect(l.out)
+	l.connections.remove(c)
+}

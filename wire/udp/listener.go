@@ -1,0 +1,232 @@
+package udp
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/cellcast/cellcast/internal/netcode"
+	"github.com/cellcast/cellcast/wire"
+)
+
+const listenerBatch = 64
+
+// Listener is a server's [wire.Transport]. Its methods that are not part of that interface are safe for concurrent use.
+type Listener struct {
+	config  Config
+	address netip.AddrPort
+	issuer  *Issuer
+	socket  socket
+	closed  bool
+
+	connections connections
+	handshakes  handshakes
+	floods      floodGuard
+	in          inbox
+	out         *outbox // for everything but Send
+	// now is the time of the latest Receive.
+	now       time.Time
+	lastSweep time.Time
+	stats     Stats
+	sent      sendCounts
+
+	mu        sync.Mutex
+	idle      []*outbox // one for each Send that has run at the same time
+	published Stats
+}
+
+// Listen opens a UDP socket at a host and port. An empty address means a free port on loopback. An address for all
+// interfaces, such as ":4000", takes both IPv4 and IPv6, and needs [Config.PublicAddresses].
+func Listen(address string, config Config) (*Listener, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	local, err := net.ResolveUDPAddr("udp", cmp.Or(address, "127.0.0.1:0"))
+	if err != nil {
+		return nil, fmt.Errorf("udp: %w", err)
+	}
+	if len(config.PublicAddresses) == 0 && (local.IP == nil || local.IP.IsUnspecified()) {
+		return nil, fmt.Errorf("udp: %q does not tell clients where to connect: listen on one IP address, or set Config.PublicAddresses", address)
+	}
+	conn, err := net.ListenUDP("udp", local)
+	if err != nil {
+		return nil, fmt.Errorf("udp: %w", err)
+	}
+	l, err := newListener(config, plainAddress(conn.LocalAddr().(*net.UDPAddr).AddrPort()))
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	s, err := openSocket(conn, socketOptions{buffer: config.SocketBuffer, batch: listenerBatch, needsBuffer: true})
+	if err != nil {
+		return nil, fmt.Errorf("udp: %w", err)
+	}
+	l.attach(s)
+	return l, nil
+}
+
+func newListener(config Config, address netip.AddrPort) (*Listener, error) {
+	if len(config.Key) == 0 {
+		config.Key = make([]byte, netcode.KeySize)
+		rand.Read(config.Key)
+	}
+	if len(config.PublicAddresses) == 0 {
+		config.PublicAddresses = []string{address.String()}
+	}
+	issuer, err := newIssuer(config, address.Port())
+	if err != nil {
+		return nil, err
+	}
+	challenger, err := netcode.NewChallenger()
+	if err != nil {
+		return nil, fmt.Errorf("udp: %w", err)
+	}
+	return &Listener{
+		config:      config,
+		address:     address,
+		issuer:      issuer,
+		connections: newConnections(),
+		handshakes:  newHandshakes(challenger),
+		floods:      newFloodGuard(config),
+	}, nil
+}
+
+func (l *Listener) attach(s socket) {
+	l.socket, l.out = s, newOutbox(s, listenerBatch, &l.sent)
+	l.stats.Batched = s.batched()
+	l.publishStats()
+}
+
+// Addr returns the address that the listener is bound to.
+func (l *Listener) Addr() netip.AddrPort { return l.address }
+
+// Issuer returns the issuer of the listener's own tokens.
+func (l *Listener) Issuer() *Issuer { return l.issuer }
+
+// TokenHandler is [Issuer.TokenHandler] for the listener's own issuer.
+func (l *Listener) TokenHandler(authorize Authorizer) http.Handler {
+	return l.issuer.TokenHandler(authorize)
+}
+
+// Stats returns the listener's counts.
+func (l *Listener) Stats() Stats {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := l.published
+	s.PacketsSent, s.BytesSent, s.Unsent = l.sent.packets.Load(), l.sent.bytes.Load(), l.sent.unsent.Load()
+	return s
+}
+
+func (l *Listener) publishStats() {
+	l.stats.Connections, l.stats.Handshakes = len(l.connections.byID), len(l.handshakes.byAddress)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.published = l.stats
+}
+
+// Receive implements [wire.Transport]. It also answers handshakes and sends keep-alives, so call it every tick.
+// After [Listener.Close] it returns [net.ErrClosed].
+func (l *Listener) Receive(now time.Time, events []wire.Event) ([]wire.Event, error) {
+	if l.closed {
+		return events, net.ErrClosed
+	}
+	l.now = now
+	l.in.begin(events)
+	// Reading comes first, so that a pause of the server's own times nobody out.
+	err := drain(l.socket, l.config.SocketBuffer/packetOverhead, l.handle)
+	l.tendConnections()
+	l.stats.Floods += l.floods.endRound(now, l.socket)
+	if now.Sub(l.lastSweep).Abs() >= time.Second {
+		l.lastSweep = now
+		l.expireHandshakes()
+		l.stats.Unread = l.socket.unread()
+	}
+	l.out.flush()
+	l.publishStats()
+	return l.in.finish(), err
+}
+
+func (l *Listener) handle(raw packet) {
+	l.stats.PacketsReceived++
+	l.stats.BytesReceived += uint64(len(raw.data))
+	c := l.connections.byAddress[raw.address]
+	if c == nil {
+		l.floods.countStranger(raw.address)
+	} else {
+		l.floods.countPacket(c)
+	}
+	p, err := netcode.ParsePacket(raw.data)
+	switch {
+	case err != nil:
+		l.stats.Malformed++
+	case c != nil && p.Kind >= netcode.KeepAlive:
+		l.handleConnected(c, p)
+	case c == nil && p.Kind == netcode.Request:
+		l.handleRequest(raw)
+	case c == nil && p.Kind == netcode.Response:
+		l.handleResponse(raw.address, p)
+	default:
+		l.stats.Stray++
+	}
+}
+
+// Send implements [wire.Transport]. It seals and sends on the caller's goroutine.
+func (l *Listener) Send(now time.Time, batch []wire.Datagram) {
+	if l.closed {
+		return
+	}
+	out := l.borrowOutbox()
+	for _, d := range batch {
+		if c := l.connections.byID[d.Conn]; c != nil && sendable(d.Data) {
+			c.announce(now, out)
+			c.send(now, out, netcode.Payload, d.Data)
+		}
+	}
+	out.flush()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.idle = append(l.idle, out)
+}
+
+func (l *Listener) borrowOutbox() (out *outbox) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	last := len(l.idle) - 1
+	if last < 0 {
+		return newOutbox(l.socket, listenerBatch, &l.sent)
+	}
+	out, l.idle = l.idle[last], l.idle[:last]
+	return out
+}
+
+// Disconnect implements [wire.Transport].
+func (l *Listener) Disconnect(_ time.Time, conn wire.ConnID) {
+	if c := l.connections.byID[conn]; c != nil {
+		l.hangUp(c)
+		l.out.flush()
+		l.publishStats()
+	}
+}
+
+// Close implements [wire.Transport].
+func (l *Listener) Close() error {
+	if l.closed {
+		return nil
+	}
+	l.closed = true
+	for _, c := range l.connections.slots {
+		if c != nil {
+			l.hangUp(c)
+		}
+	}
+	l.out.flush()
+	l.handshakes = handshakes{}
+	l.publishStats()
+	return l.socket.close()
+}

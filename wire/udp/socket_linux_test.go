@@ -1,0 +1,5 @@
+//go:build !cellcast_portable
+
+package udp
+
+func pumpOf(s socket) *pump { return s.(*linuxSocket).pump }
