@@ -2,7 +2,6 @@ package udp
 
 import (
 	"fmt"
-	"runtime"
 	"testing"
 	"time"
 
@@ -45,7 +44,7 @@ func (x *exchange) tick() {
 }
 
 func (x *exchange) await(from wire.Transport, events int) {
-	for deadline := time.Now().Add(testPatience); ; runtime.Gosched() {
+	for deadline := time.Now().Add(testPatience); ; time.Sleep(time.Microsecond) {
 		x.events, _ = from.Receive(x.now, x.events[:0])
 		if events -= len(x.events); events <= 0 {
 			return
@@ -75,7 +74,7 @@ func TestJunkDoesNotAllocate(t *testing.T) {
 }
 
 // BenchmarkPacket reports the listener's time for each packet, at 200 connections. Clients send 40 bytes. On loopback
-// a send also pays for the kernel's delivery to the client.
+// a send also pays for the kernel's delivery to the client. Unless [Stats.Batched], receiving includes waiting.
 func BenchmarkPacket(b *testing.B) {
 	for _, size := range []int{300, wire.MaxDatagram} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
