@@ -1,0 +1,20 @@
+package wire
+
+import "time"
+
+// LinkStats describes one connection, from one end. Its bytes are those given to the transport, before encryption.
+type LinkStats struct {
+	// RoundTrip is smoothed, and includes the time until each end next ticks.
+	RoundTrip time.Duration
+	// Loss is the recent share of sent packets that were presumed lost, from 0 to 1.
+	Loss float64
+	// Backlog is the reliable bytes that the peer has yet to acknowledge.
+	Backlog int
+	// ByteRate is the limit in force, in bytes a second, or zero. Congestion lowers it for a while.
+	ByteRate int
+
+	PacketsSent, PacketsReceived, PacketsLost uint64
+	BytesSent, BytesReceived                  uint64
+	// UnreliableDropped counts the unreliable messages that found no room in the budget.
+	UnreliableDropped uint64
+}
