@@ -1,0 +1,181 @@
+// Package protocol names the messages that the two ends exchange over a link, and encodes their common parts.
+package protocol
+
+import (
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Version changes whenever the two ends would misread each other. The start of [Hello] never does.
+const Version = 1
+
+// How long a peer may be silent, and how long while a map is loading.
+const (
+	DefaultTimeout        = 15 * time.Second
+	DefaultLoadingTimeout = 60 * time.Second
+)
+
+// Limits on what a message holds.
+const (
+	ChallengeSize  = 32
+	MaxCredentials = 8 << 10
+	MaxOptions     = 32
+	MaxOptionText  = 1 << 10
+	MaxMapName     = 255
+	MaxTarget      = 4 << 10
+	MaxText        = 1000
+	MaxVoice       = 1000
+	// MaxSeats is the most players on one connection.
+	MaxSeats = 8
+	// MaxSlots is the most actors on one connection.
+	MaxSlots = 1 << 20
+	// MaxSubobjects is the most subobjects of one actor.
+	MaxSubobjects = 1024
+)
+
+// Kind is the first thing in a message. A seat is a player's number on its connection.
+type Kind uint8
+
+// Messages in both directions.
+const (
+	// Call is call:uint, target:id or for a channel seat:uint, and arguments:bytes. Before the arguments of an
+	// unreliable call with a target, a server writes inline:1 and if so the fields of a Record.
+	Call Kind = iota
+	// Voice is seat:uint from a client, or controller:id and pawn:id from a server, then data:bytes.
+	Voice
+)
+
+// Messages from a client.
+const (
+	// Hello is version:uint and the schema's manifest.
+	Hello Kind = iota + 2
+	// Login is seat:uint, credentials:bytes and options.
+	Login
+	// NetSpeed is bytes a second:uint, or zero for no limit.
+	NetSpeed
+	// Loaded is journey:uint. The first is the client's Join.
+	Loaded
+	// Leave is seat:uint.
+	Leave
+	// PossessionAck is seat:uint and serial:uint.
+	PossessionAck
+)
+
+// Messages from a server.
+const (
+	// Record is slot:uint, tick:24, full:1 and record:bytes.
+	Record Kind = iota + 2
+	// Close is slot:uint, tick:24 and ending:2.
+	Close
+	// Possess is seat:uint, serial:uint and pawn:id.
+	Possess
+	// Challenge is a fresh value:bytes.
+	Challenge
+	// Welcome is tick:uint, nanoseconds a tick:uint, journey:uint and map:bytes.
+	Welcome
+	// Joined is seat:uint and controller:id.
+	Joined
+	// Dismissed is seat:uint, reason:8 and message:bytes.
+	Dismissed
+	// Travel is tick:24, journey:uint, transition:bytes and map:bytes.
+	Travel
+	// Unplace is tick:24 and key:64, for an actor of the map that no longer exists.
+	Unplace
+)
+
+// Start empties the writer and begins a message.
+func (k Kind) Start(w *wire.BitWriter) *wire.BitWriter {
+	w.Reset()
+	w.WriteUint(uint64(k))
+	return w
+}
+
+// ReadKind points the reader at a message and reads its kind.
+func ReadKind(r *wire.BitReader, message []byte) Kind {
+	r.Reset(message)
+	return Kind(r.ReadUint(math.MaxUint8))
+}
+
+// Whole reports whether the reader got to the end of its message without fault.
+func Whole(r *wire.BitReader) bool { return r.Err() == nil && r.Remaining() < 8 }
+
+// Ending says why an actor's channel closed.
+type Ending uint8
+
+// The endings.
+const (
+	Irrelevant Ending = iota
+	Destroyed
+	TornOff
+	Travelled
+
+	// EndingBits is the size of one.
+	EndingBits = 2
+)
+
+// State is a run of entries, each for the slot that its gap leads to from the one before, at first from -1:
+//
+//	gap:gamma, delta            a gap of 1 to 3 as itself, a larger one plus one
+//	4:gamma, op:2, slot:uint    then a delta, a full record or an ending:2; the op that ends the run has no slot
+const (
+	EscapeGap = 4
+	OpBits    = 2
+
+	OpDelta, OpFull, OpClose, OpEnd = 0, 1, 2, 3
+)
+
+const indexLengthBits = 5
+
+// WriteID writes an id as the length and bits of its low half, and its high half as a uint.
+func WriteID(w *wire.BitWriter, id wire.NetID) {
+	width := bits.Len32(uint32(id))
+	w.WriteBits(uint64(uint32(id))<<indexLengthBits|uint64(width), indexLengthBits+width)
+	w.WriteUint(uint64(id >> 32))
+}
+
+// ReadID reads what WriteID wrote.
+func ReadID(r *wire.BitReader) wire.NetID {
+	low := r.ReadBits(int(r.ReadBits(indexLengthBits)))
+	return wire.NetID(r.ReadUint(math.MaxUint32)<<32 | low)
+}
+
+// WriteAddressee writes a call's target, or the seat that a channel's message is from or for.
+func WriteAddressee(w *wire.BitWriter, isChannel bool, target wire.NetID, seat int) {
+	if isChannel {
+		w.WriteUint(uint64(seat))
+	} else {
+		WriteID(w, target)
+	}
+}
+
+// ReadAddressee reads what WriteAddressee wrote.
+func ReadAddressee(r *wire.BitReader, isChannel bool) (target wire.NetID, seat int) {
+	if isChannel {
+		return 0, int(r.ReadUint(MaxSeats - 1))
+	}
+	return ReadID(r), 0
+}
+
+// WriteOptions writes a login's options, in order of their names.
+func WriteOptions(w *wire.BitWriter, options map[string]string) {
+	w.WriteUint(uint64(len(options)))
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		w.WriteBytes([]byte(name))
+		w.WriteBytes([]byte(options[name]))
+	}
+}
+
+// ReadOptions reads what WriteOptions wrote.
+func ReadOptions(r *wire.BitReader) map[string]string {
+	options := map[string]string{}
+	for range r.ReadUint(MaxOptions) {
+		name := string(r.ReadBytes(MaxOptionText))
+		options[name] = string(r.ReadBytes(MaxOptionText))
+	}
+	return options
+}
