@@ -1,0 +1,174 @@
+// Package link turns datagrams into acknowledged packets that carry reliable and unreliable bunches, and state.
+//
+// A packet, in bits from the lowest:
+//
+//	type:2   1 = acknowledgements alone, 2 = data, 3 = close
+//	close:   reason:8, message:bytes
+//	acks:    any:1, newest:16, count:uint, all:1, and unless all a bit for each of the count packets before newest
+//	data:    sequence:16, tick:24 (from a server only), then bunches
+//	bunch:   1, kind:2, then for a stream offset:24, for a fragment group:8 index:6 count-1:6; then data:bytes
+//	end:     0, padding to a byte; the rest of the packet is state
+package link
+
+import (
+	"time"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+const (
+	// MaxPayload is the size of the largest call or record.
+	MaxPayload = 64 << 10
+	// MaxMessage leaves room around a payload for its addressing.
+	MaxMessage = MaxPayload + 1024
+	// MaxPacketsPerSend bounds a connection's burst whatever its byte rate.
+	MaxPacketsPerSend = 64
+	// DefaultBacklog is the default limit on reliable bytes that wait, in each direction.
+	DefaultBacklog = 1 << 20
+	// MaxCloseMessage is the length of the longest message that goes with a close.
+	MaxCloseMessage = 1000
+
+	// TickBits is how much of a tick travels. The receiver takes the rest from the newest that it knows.
+	TickBits = 24
+
+	typeBits, sequenceBits, kindBits, offsetBits = 2, 16, 2, 24
+
+	keepAliveInterval = time.Second
+)
+
+const (
+	packetAcks = iota + 1
+	packetData
+	packetClose
+)
+
+// Stream names a reliable, ordered run of messages.
+type Stream uint8
+
+const (
+	// Messages carries control messages and reliable calls.
+	Messages Stream = iota
+	// Bulk carries records that are too large for a packet, so that they and calls never wait for each other.
+	Bulk
+
+	bunchUnreliable = 2
+	bunchFragment   = 3
+)
+
+// State fills the rest of a server's packets, and learns the fate of each packet once.
+type State interface {
+	// Waiting reports whether there is state to send.
+	Waiting() bool
+	// Pack writes about room bytes to the start of buffer, at most limit, and returns how many.
+	// The buffer has 8 bytes to spare past limit.
+	Pack(buffer []byte, room, limit int, sequence uint64) int
+	Delivered(sequence uint64)
+	Lost(sequence uint64)
+}
+
+// Config is what an end chooses for a link.
+type Config struct {
+	// IsServer is whether this end's packets carry a tick and state.
+	IsServer bool
+	// Backlog is the limit on waiting reliable bytes.
+	Backlog int
+	// Interval is the time between sends, from which the budget of one send follows.
+	Interval time.Duration
+}
+
+// Stats counts a link's traffic.
+type Stats struct {
+	PacketsSent, PacketsReceived, PacketsLost uint64
+	BytesSent, BytesReceived                  uint64
+	// UnreliableDropped counts messages that found no room in the budget or the queue.
+	UnreliableDropped uint64
+}
+
+// Link is one end of a connection. Its times are durations since any fixed moment.
+type Link struct {
+	config Config
+	state  State
+	Stats  Stats
+
+	inbox    inbox
+	flights  flights
+	budget   budget
+	lastSent time.Duration
+	// LastHeard is when the last well-formed packet came.
+	LastHeard time.Duration
+	// NewestTick is the newest tick that a server's packet has carried.
+	NewestTick wire.Tick
+
+	closing    *closing
+	overflowed bool
+	unreliable unreliableQueue
+	sending    [2]streamSender
+	receiving  [2]streamReceiver
+	fragments  reassembler
+}
+
+// Init makes the link ready. A client's state is nil.
+func (l *Link) Init(now time.Duration, config Config, state State) {
+	*l = Link{config: config, state: state, lastSent: now, LastHeard: now}
+	l.flights.init()
+	l.budget.init(now)
+}
+
+// SendReliable queues a message and returns the position that [Link.Acknowledged] reaches once the peer has it.
+// Past the backlog limit the link is [Link.Overflowed], and its owner must close it.
+func (l *Link) SendReliable(stream Stream, message []byte) uint64 {
+	sender := &l.sending[stream]
+	if l.overflowed || stream == Messages && sender.backlog()+len(message) > l.config.Backlog {
+		l.overflowed = true
+		return sender.end() + 1
+	}
+	return sender.push(message)
+}
+
+// SendUnreliable queues a message for the next send, which drops it if it does not fit the budget.
+func (l *Link) SendUnreliable(message []byte) {
+	if !l.unreliable.push(message) {
+		l.Stats.UnreliableDropped++
+	}
+}
+
+// Acknowledged returns the position up to which the peer has the stream.
+func (l *Link) Acknowledged(stream Stream) uint64 { return l.sending[stream].acknowledged }
+
+// Backlog returns the bytes of the stream that the peer has yet to acknowledge.
+func (l *Link) Backlog(stream Stream) int { return l.sending[stream].backlog() }
+
+// Overflowed reports whether reliable bytes, sent or received, passed their limit.
+func (l *Link) Overflowed() bool { return l.overflowed }
+
+// RoundTrip returns the smoothed time from sending a packet to reading its acknowledgement.
+func (l *Link) RoundTrip() time.Duration { return l.flights.roundTrip }
+
+// Report returns the link's figures.
+func (l *Link) Report() wire.LinkStats {
+	return wire.LinkStats{
+		RoundTrip: l.RoundTrip(), Loss: l.Loss(), Backlog: l.Backlog(Messages), ByteRate: int(l.budget.currentRate()),
+		PacketsSent: l.Stats.PacketsSent, PacketsReceived: l.Stats.PacketsReceived, PacketsLost: l.Stats.PacketsLost,
+		BytesSent: l.Stats.BytesSent, BytesReceived: l.Stats.BytesReceived, UnreliableDropped: l.Stats.UnreliableDropped,
+	}
+}
+
+// SetInterval changes the expected time between sends.
+func (l *Link) SetInterval(interval time.Duration) { l.config.Interval = interval }
+
+// Loss returns the recent share of packets presumed lost.
+func (l *Link) Loss() float64 { return l.flights.loss }
+
+// ExpandTick returns the tick nearest to [Link.NewestTick] that has the given low bits.
+func (l *Link) ExpandTick(low uint64) wire.Tick {
+	return wire.Tick(expand(low, uint64(l.NewestTick), TickBits))
+}
+
+// expand returns the number nearest to reference that has the given low bits, and is not negative.
+func expand(low, reference uint64, width int) uint64 {
+	distance := int64(low-reference) << (64 - width) >> (64 - width)
+	if int64(reference)+distance < 0 {
+		return low
+	}
+	return reference + uint64(distance)
+}
