@@ -1,0 +1,71 @@
+package layout
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Codec sends whole values of a type without conditions, such as a call's arguments.
+// It reuses its memory, so values of a fixed size cost no allocation.
+type Codec struct {
+	layout    *Layout
+	section   *Section
+	value     Value
+	quantiser Quantiser
+	decoder   Decoder
+	restorer  Restorer
+	reader    wire.BitReader
+	writer    wire.BitWriter
+}
+
+// NewCodec returns a codec that maps references with the two functions.
+func NewCodec(l *Layout, identify func(Address) wire.NetID, resolve func(wire.NetID, Address)) *Codec {
+	c := &Codec{layout: l, section: new(Section), value: l.NewValue()}
+	if len(l.Sections) > 0 {
+		c.section = &l.Sections[0]
+	}
+	c.quantiser = Quantiser{Identify: identify, Strict: true}
+	c.decoder.Marks = make([]Mark, len(l.Fields))
+	c.restorer.Resolve = resolve
+	return c
+}
+
+// MustDescribe panics unless the layout is that of T.
+func MustDescribe[T any](l *Layout) {
+	if t := reflect.TypeFor[T](); t != l.Type {
+		panic(fmt.Sprintf("cellcast: a handle declared for %v is used for %v; do not convert handles", l.Type, t))
+	}
+}
+
+// EncodeFrom returns a value's bytes, which are valid until the codec is next used, or says how it breaks its tags.
+// It copies the value to scratch, so that the value itself does not escape to the heap.
+func EncodeFrom[T any](c *Codec, value T, scratch *T) ([]byte, error) {
+	var zero T
+	*scratch = value
+	q := &c.quantiser
+	q.Problem = 0
+	q.Section(c.section, AddressOf(scratch), c.value)
+	c.writer.Reset()
+	c.section.WriteFull(&c.writer, c.value)
+	*scratch = zero
+	clear(c.value.Parts)
+	if q.Problem != 0 {
+		return nil, fmt.Errorf("%v.%s %v", c.layout.Type, c.layout.Fields[q.ProblemField].Name, q.Problem)
+	}
+	return c.writer.Bytes(), nil
+}
+
+// DecodeInto reads a value, by way of scratch, and reports whether it is well formed and within its tags.
+func DecodeInto[T any](c *Codec, data []byte, scratch *T) (value T, valid bool) {
+	c.reader.Reset(data)
+	c.decoder.Start(&c.reader)
+	c.decoder.ReadFull(c.section, c.value)
+	if c.restorer.Invalid = c.reader.Err() != nil || c.reader.Remaining() >= 8; !c.restorer.Invalid {
+		c.restorer.Section(c.section, c.value, AddressOf(scratch), nil)
+	}
+	clear(c.value.Parts)
+	value, *scratch = *scratch, value
+	return value, !c.restorer.Invalid
+}

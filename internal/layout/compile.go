@@ -1,0 +1,381 @@
+package layout
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Custom is a type that encodes itself.
+type Custom interface {
+	EncodeNet(w *wire.BitWriter)
+	DecodeNet(r *wire.BitReader)
+}
+
+var customType = reflect.TypeFor[Custom]()
+
+// Options is what a type's use adds to its tags.
+type Options struct {
+	// Reference is the 8-byte type that refers to another object.
+	Reference reflect.Type
+	// Conditions is whether fields may have conditions.
+	Conditions bool
+}
+
+// fieldError says where in a type the mistake is.
+type fieldError struct {
+	path string
+	err  error
+}
+
+func (e *fieldError) Error() string { return "field " + e.path + ": " + e.err.Error() }
+
+type compiler struct {
+	Options
+	layout    *Layout
+	signature strings.Builder
+	// open holds the types being compiled, outermost first.
+	open []reflect.Type
+}
+
+// site is where a value lies and what it inherits.
+type site struct {
+	path   string
+	offset uintptr
+	// field is the index of the top-level field, or -1 before there is one.
+	field     int
+	condition Condition
+	switchAs  string
+	// list is set inside the elements of a list.
+	list *List
+}
+
+// Compile builds the layout of a type, or says what to change in it.
+func Compile(goType reflect.Type, options Options) (*Layout, error) {
+	c := compiler{Options: options, layout: &Layout{Type: goType}}
+	root := site{field: -1, path: "Value"}
+	if c.isPlainStruct(goType) {
+		root.path = ""
+	} else {
+		root.field = 0
+		c.layout.Fields = []Field{{Name: root.path, Type: goType}}
+	}
+	if err := c.add(goType, tag{}, root); err != nil {
+		return nil, fmt.Errorf("type %v, %w", goType, err)
+	}
+
+	l := c.layout
+	for i := range l.Sections {
+		section := &l.Sections[i]
+		section.FirstCell, section.FirstPart = l.Cells, l.Parts
+		l.Cells += section.CellCount()
+		l.Parts += section.PartCount()
+	}
+	if len(l.Sections) > MaxSections {
+		return nil, fmt.Errorf("type %v has more than %d different conditions and switches; split it", goType, MaxSections)
+	}
+	l.Signature = c.signature.String()
+	return l, nil
+}
+
+func (c *compiler) isPlainStruct(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t != c.Reference && !isCustom(t)
+}
+
+// isCustom leaves out a struct that merely inherits the methods from one of several fields, which would lose the rest.
+func isCustom(t reflect.Type) bool {
+	if !reflect.PointerTo(t).Implements(customType) {
+		return false
+	}
+	if t.Kind() == reflect.Struct {
+		for field := range t.Fields() {
+			if field.Anonymous && reflect.PointerTo(field.Type).Implements(customType) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// runAt returns the run that a value at the site belongs to.
+func (c *compiler) runAt(at site) *run {
+	if at.list != nil {
+		return &at.list.element
+	}
+	sections := &c.layout.Sections
+	index := slices.IndexFunc(*sections, func(s Section) bool {
+		return s.Condition == at.condition && s.Switch == at.switchAs
+	})
+	if index < 0 {
+		index = len(*sections)
+		*sections = append(*sections, Section{Condition: at.condition, Switch: at.switchAs})
+	}
+	return &(*sections)[index].run
+}
+
+func (c *compiler) add(t reflect.Type, words tag, at site) error {
+	err := c.addByKind(t, words, at)
+	if located := (*fieldError)(nil); err != nil && !errors.As(err, &located) {
+		return &fieldError{at.path, err}
+	}
+	return err
+}
+
+func (c *compiler) addByKind(t reflect.Type, words tag, at site) error {
+	if len(c.open) >= MaxDepth || slices.Contains(c.open, t) {
+		return fmt.Errorf("%v contains itself or nests deeper than %d; flatten it, or give it a custom encoding", t, MaxDepth)
+	}
+	c.open = append(c.open, t)
+	defer func() { c.open = c.open[:len(c.open)-1] }()
+
+	pointer := reflect.PointerTo(t)
+	_, encodes := pointer.MethodByName("EncodeNet")
+	_, decodes := pointer.MethodByName("DecodeNet")
+	switch kind := t.Kind(); {
+	case isCustom(t):
+		spec := partSpec{kind: customPart, limit: words.takeLength(defaultCustomLength), holdsPointers: hasPointers(t)}
+		c.markDeep(at, spec.holdsPointers)
+		c.layout.CallsOut = true
+		return c.addPart(spec, t, words, at)
+	case (encodes || decodes) && !pointer.Implements(customType):
+		return errors.New("a custom encoding needs both EncodeNet(*wire.BitWriter) and DecodeNet(*wire.BitReader); add or correct one")
+	case t == c.Reference:
+		c.layout.HasReferences, c.layout.CallsOut = true, true
+		return c.addScalar(t, scalar{operation: reference, wide: true}, words, at)
+	case kind == reflect.Struct:
+		if err := words.refuseLeftovers("a struct"); err != nil {
+			return err
+		}
+		return c.addStruct(t, at)
+	case kind == reflect.Array:
+		return c.addArray(t, words, at)
+	case kind == reflect.String:
+		return c.addPart(partSpec{kind: textPart, limit: words.takeLength(DefaultTextLength), holdsPointers: true}, t, words, at)
+	case kind == reflect.Slice:
+		if len(words.lengths) == 0 {
+			return errors.New("a slice needs a bound; add len=N to the tag, or len=N/M for a slice of slices")
+		}
+		c.markDeep(at, true)
+		return c.addList(partSpec{kind: slicePart, limit: words.takeLength(0), holdsPointers: true}, t, words, at, scalar{})
+	case kind == reflect.Bool:
+		return c.addScalar(t, scalar{operation: copyBool}, words, at)
+	case isInteger(kind) || isFloat(kind):
+		number, err := planNumber(t, &words)
+		if err != nil {
+			return err
+		}
+		return c.addScalar(t, number, words, at)
+	default:
+		return fmt.Errorf("%v cannot be replicated; use a number, string, array, slice or struct, "+
+			"give the type a custom encoding, or leave the field out with `net:\"-\"`", t)
+	}
+}
+
+func (c *compiler) markDeep(at site, deep bool) {
+	c.layout.Deep = c.layout.Deep || deep
+	if at.list != nil {
+		at.list.deep = at.list.deep || deep
+	}
+}
+
+func (c *compiler) addStruct(t reflect.Type, parent site) error {
+	counts := map[string]bool{}
+	for field := range t.Fields() {
+		if words, err := parseTag(field.Tag.Get("net")); err == nil && words.count != "" {
+			if counts[words.count] {
+				return &fieldError{join(parent.path, field.Name), errors.New("two arrays share one count; give each its own")}
+			}
+			counts[words.count] = true
+		}
+	}
+	for field := range t.Fields() {
+		if field.Name == "_" || counts[field.Name] || strings.TrimSpace(field.Tag.Get("net")) == "-" {
+			continue
+		}
+		at := parent
+		at.path, at.offset = join(parent.path, field.Name), parent.offset+field.Offset
+		if err := c.addField(t, field, at); err != nil {
+			if located := (*fieldError)(nil); !errors.As(err, &located) {
+				return &fieldError{at.path, err}
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *compiler) addField(owner reflect.Type, field reflect.StructField, at site) error {
+	text, tagged := field.Tag.Lookup("net")
+	if !tagged && strings.Contains(" "+string(field.Tag), " net:") {
+		return errors.New("the tag is not in Go's form; write it as `net:\"word,word=value\"`")
+	}
+	words, err := parseTag(text)
+	if err != nil {
+		return err
+	}
+	if err := c.applyCondition(words, &at); err != nil {
+		return err
+	}
+	if at.field < 0 && (!field.Anonymous || !c.isPlainStruct(field.Type)) {
+		if at.field = len(c.layout.Fields); at.field > math.MaxUint16 {
+			return errors.New("the type has too many fields; split it")
+		}
+		c.layout.Fields = append(c.layout.Fields, Field{Name: field.Name, Type: field.Type, Offset: at.offset})
+	}
+	if words.key {
+		if err := setKey(field.Type, at); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(&c.signature, "%s %v %t %t:", field.Name, at.condition, words.switchable, words.key)
+	if words.count != "" && field.Type.Kind() == reflect.Array {
+		return c.addCounted(owner, field, words, at)
+	}
+	return c.add(field.Type, words, at)
+}
+
+func (c *compiler) applyCondition(words tag, at *site) error {
+	if words.condition == Always && !words.switchable {
+		return nil
+	}
+	switch {
+	case !c.Conditions:
+		return errors.New("conditions are for the fields of components; remove it")
+	case at.list != nil:
+		return errors.New("a list travels as one, so its elements cannot have conditions; move the condition to the list")
+	case at.condition != Always || at.switchAs != "":
+		return errors.New("an enclosing field already has a condition; keep one of the two")
+	}
+	at.condition = words.condition
+	if words.switchable {
+		at.switchAs = at.path
+	}
+	return nil
+}
+
+func setKey(t reflect.Type, at site) error {
+	switch list := at.list; {
+	case list == nil:
+		// The same struct may also be used on its own.
+	case !isInteger(t.Kind()) && t.Kind() != reflect.String:
+		return errors.New("a key must be an integer or a string; change its type")
+	case list.keyed:
+		return errors.New("the list already has a key; keep one")
+	default:
+		list.keyed, list.keyOffset, list.keyKind, list.keySize = true, at.offset, t.Kind(), uint8(t.Size())
+	}
+	return nil
+}
+
+func (c *compiler) addArray(t reflect.Type, words tag, at site) error {
+	if words.text && t.Elem().Kind() == reflect.Uint8 {
+		words.text = false
+		return c.addPart(partSpec{kind: fixedTextPart, limit: t.Len()}, t, words, at)
+	}
+	if t.Len() > MaxCells {
+		return fmt.Errorf("the array has more than %d elements; shorten it", MaxCells)
+	}
+	for range t.Len() {
+		if err := c.add(t.Elem(), words, at); err != nil {
+			return err
+		}
+		at.offset += t.Elem().Size()
+	}
+	return nil
+}
+
+func (c *compiler) addCounted(owner reflect.Type, array reflect.StructField, words tag, at site) error {
+	field, found := owner.FieldByName(words.count)
+	if !found || len(field.Index) > 1 || !isInteger(field.Type.Kind()) || field.Tag.Get("net") != "" {
+		return fmt.Errorf("count=%s must name an untagged integer field of the same struct; add one", words.count)
+	}
+	if _, most := integerBounds(field.Type); uint64(array.Type.Len()) > most || array.Type.Len() > MaxLength {
+		return fmt.Errorf("the array is longer than %s can count, or than %d; shorten it", words.count, MaxLength)
+	}
+	words.count = ""
+	count := scalar{offset: field.Offset - array.Offset, kind: field.Type.Kind(), size: uint8(field.Type.Size())}
+	return c.addList(partSpec{kind: countedPart, limit: array.Type.Len()}, array.Type, words, at, count)
+}
+
+func (c *compiler) addList(spec partSpec, t reflect.Type, words tag, at site, count scalar) error {
+	list := &List{Element: t.Elem(), size: t.Elem().Size(), count: count}
+	inside := site{path: at.path, field: at.field, list: list}
+	c.signature.WriteString("[")
+	if err := c.add(t.Elem(), words, inside); err != nil {
+		return err
+	}
+	c.signature.WriteString("]")
+	if list.element.CellCount()+list.element.PartCount() == 0 {
+		return errors.New("the list's elements have no replicated fields; replicate its length instead")
+	}
+	if list.keyed {
+		list.element.formats = slices.Insert(list.element.formats, 0, format{bits: 1, field: uint16(at.field)})
+		for i := range list.element.scalars {
+			list.element.scalars[i].cell++
+		}
+		if top := &c.layout.Fields[at.field]; top.Type == t && top.Offset == at.offset && at.list == nil {
+			top.List = list
+		}
+	}
+	c.markDeep(at, list.deep)
+	spec.list, spec.goType = list, t
+	list.spec = spec
+	return c.addPart(spec, t, tag{}, at)
+}
+
+func (c *compiler) addPart(spec partSpec, t reflect.Type, words tag, at site) error {
+	spec.offset, spec.field, spec.goType = at.offset, uint16(at.field), t
+	run := c.runAt(at)
+	run.parts = append(run.parts, spec)
+	fmt.Fprintf(&c.signature, "part %d %d;", spec.kind, spec.limit)
+	return cmp.Or(words.refuseLeftovers(t.String()), run.checkSize())
+}
+
+func (c *compiler) addScalar(t reflect.Type, s scalar, words tag, at site) error {
+	run := c.runAt(at)
+	s.offset, s.field, s.cell = at.offset, uint16(at.field), int32(len(run.formats))
+	s.kind, s.size = t.Kind(), uint8(t.Size())
+	run.scalars = append(run.scalars, s)
+	run.formats = append(run.formats, s.format())
+	if s.wide {
+		run.formats = append(run.formats, s.format())
+	}
+	fmt.Fprintf(&c.signature, "%d %v %g %g %g %d %d;", s.operation, s.kind, s.min, s.max, s.scale, s.lowest, s.span)
+	return cmp.Or(words.refuseLeftovers(t.String()), run.checkSize())
+}
+
+func (r *run) checkSize() error {
+	if r.CellCount()+r.PartCount() > MaxCells {
+		return fmt.Errorf("the type holds more than %d numbers; split it", MaxCells)
+	}
+	return nil
+}
+
+func join(path, name string) string {
+	if path == "" {
+		return name
+	}
+	return path + "." + name
+}
+
+func hasPointers(t reflect.Type) bool {
+	switch kind := t.Kind(); kind {
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if hasPointers(field.Type) {
+				return true
+			}
+		}
+		return false
+	case reflect.Array:
+		return hasPointers(t.Elem())
+	default:
+		return kind > reflect.Complex128
+	}
+}

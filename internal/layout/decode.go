@@ -1,0 +1,146 @@
+package layout
+
+import "github.com/cellcast/cellcast/wire"
+
+// Mark says what an update did to a top-level field.
+type Mark uint8
+
+const (
+	// Received is set if any of the field came.
+	Received Mark = 1 << iota
+	// Changed is set if it differs from what came before.
+	Changed
+)
+
+// Decoder reads what the encoders wrote. Malformed data fails the reader.
+type Decoder struct {
+	Reader *wire.BitReader
+	// allowance is how many more cells and parts the lists may gain.
+	allowance int
+	// Marks has an entry for each top-level field of the layout being read.
+	Marks []Mark
+	text  []byte
+}
+
+// Start begins reading a message or a packet.
+func (d *Decoder) Start(r *wire.BitReader) {
+	// A new cell or part takes a bit at least, so nothing is allocated that the data could not fill.
+	d.Reader, d.allowance = r, r.Remaining()
+}
+
+// ReadFull reads all of a section.
+func (d *Decoder) ReadFull(s *Section, v Value) { d.readFull(&s.run, v) }
+
+// ReadDelta applies a section's changes.
+func (d *Decoder) ReadDelta(s *Section, v Value) {
+	if s.isDense() {
+		for i, f := range s.formats {
+			d.readChange(f, &v.Cells[i])
+		}
+	} else {
+		d.readSparse(&s.run, v.Cells)
+	}
+	d.readChangedParts(&s.run, v.Parts)
+}
+
+func (d *Decoder) mark(field uint16, changed bool) {
+	d.Marks[field] |= Received
+	if changed {
+		d.Marks[field] |= Changed
+	}
+}
+
+func (d *Decoder) store(f format, c *Cell, value uint32) {
+	d.mark(f.field, value != c.value)
+	c.value = value
+}
+
+func (d *Decoder) readWhole(f format) uint32 {
+	if !f.varying {
+		return uint32(d.Reader.ReadBits(int(f.bits)))
+	}
+	width := int(d.Reader.ReadBits(lengthBits))
+	zigzag := uint32(d.Reader.ReadBits(width + width/(1<<lengthBits-1)))
+	return zigzag>>1 ^ -(zigzag & 1)
+}
+
+func (d *Decoder) readChange(f format, c *Cell) {
+	if f.bits <= tinyCellBits {
+		if d.Reader.ReadBool() {
+			d.store(f, c, d.readWhole(f))
+		}
+		return
+	}
+	switch code := d.Reader.ReadBits(codeBits); code {
+	case 0:
+	case wholeCode:
+		d.store(f, c, d.readWhole(f))
+	default:
+		unused := 32 - deltaWidths[code]
+		low := uint32(d.Reader.ReadBits(int(deltaWidths[code])))
+		d.store(f, c, (c.value+uint32(int32((low-c.value)<<unused)>>unused))&f.mask())
+	}
+}
+
+func (d *Decoder) readFull(r *run, v Value) {
+	for cells := v.Cells; len(cells) > 0; cells = cells[len(r.formats):] {
+		for i, f := range r.formats {
+			d.store(f, &cells[i], d.readWhole(f))
+		}
+	}
+	for i := range v.Parts {
+		spec, p := &r.parts[i%len(r.parts)], &v.Parts[i]
+		if d.readLengthAndText(spec, p); spec.list != nil {
+			d.readFull(&spec.list.element, Value{p.cells, p.parts})
+		}
+	}
+}
+
+func (d *Decoder) readLengthAndText(spec *partSpec, p *Part) {
+	r := d.Reader
+	if list := spec.list; list != nil {
+		length := int(r.ReadUint(uint64(spec.limit)))
+		added, each := max(0, length-p.length), len(list.element.formats)+len(list.element.parts)
+		if added > d.allowance/each {
+			r.Fail()
+			return
+		}
+		d.allowance -= added * each
+		d.mark(spec.field, length != p.length)
+		list.resize(p, length, 0)
+		return
+	}
+	d.text = d.text[:0]
+	for range r.ReadUint(uint64(min(spec.limit, r.Remaining()/8))) {
+		d.text = append(d.text, byte(r.ReadBits(8)))
+	}
+	d.mark(spec.field, p.setText(d.text))
+}
+
+// nextIndex reads a gap, and returns the index that it leads to, or -1 at the end.
+func (d *Decoder) nextIndex(previous, count int) int {
+	gap := int(d.Reader.ReadUint(uint64(count - 1 - previous)))
+	if gap == 0 {
+		return -1
+	}
+	return previous + gap
+}
+
+func (d *Decoder) readSparse(r *run, cells []Cell) {
+	for i := d.nextIndex(-1, len(cells)); i >= 0; i = d.nextIndex(i, len(cells)) {
+		d.readChange(r.formats[i%len(r.formats)], &cells[i])
+	}
+}
+
+func (d *Decoder) readChangedParts(r *run, parts []Part) {
+	if len(r.parts) == 0 {
+		return
+	}
+	for i := d.nextIndex(-1, len(parts)); i >= 0; i = d.nextIndex(i, len(parts)) {
+		spec, p := &r.parts[i%len(r.parts)], &parts[i]
+		if d.readLengthAndText(spec, p); spec.list != nil {
+			d.readSparse(&spec.list.element, p.cells)
+			d.readChangedParts(&spec.list.element, p.parts)
+		}
+	}
+}

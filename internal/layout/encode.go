@@ -1,0 +1,203 @@
+package layout
+
+import (
+	"math/bits"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// A full section is its cells and then its parts:
+//
+//	cell:  its bits, or if varying a 5-bit length and the zigzag value
+//	part:  a length and bytes, or a length and the elements' cells and then their parts
+//
+// A delta has what changed since a baseline:
+//
+//	up to 8 cells:  a change for each
+//	more, or a list: (gap:uint, change) for each that changed, then 0:uint
+//	parts:          (gap:uint, part) for each that changed, then 0:uint; a list as its length and a delta
+//	change:         code:3 and the low deltaWidths[code] bits of the value, or code 7 and the whole cell;
+//	                for a cell of up to 3 bits, changed:1 and the whole cell
+//
+// The low bits of a value are enough for any receiver that holds one close to it, so one delta suits every baseline
+// in the window, and neither end keeps a history.
+const (
+	denseCells   = 8
+	codeBits     = 3
+	wholeCode    = 1<<codeBits - 1
+	tinyCellBits = 3
+	lengthBits   = 5
+)
+
+var deltaWidths = [wholeCode]uint8{0, 3, 5, 7, 8, 10, 13}
+
+// codeFor gives the shortest code whose signed range holds a travel of that many bits.
+var codeFor = func() (codes [17]uint8) {
+	for length := 1; length < len(codes); length++ {
+		for codes[length] < wholeCode && int(deltaWidths[codes[length]]) <= length {
+			codes[length]++
+		}
+	}
+	return codes
+}()
+
+// Baseline says that a receiver has every change from before Since.
+type Baseline struct {
+	Now, Since Epoch
+}
+
+// Window returns the oldest baseline that low bits can serve.
+func Window(now Epoch) Baseline { return Baseline{now, now - (WindowEpochs - 1)} }
+
+// Lacks reports whether the receiver may lack a change made in the epoch.
+func (b Baseline) Lacks(changed Epoch) bool { return b.Now-changed <= b.Now-b.Since }
+
+// InWindow reports whether the baseline is recent enough for low bits.
+func (b Baseline) InWindow() bool { return b.Now-b.Since < WindowEpochs }
+
+// WriteFull writes all of a section.
+func (s *Section) WriteFull(w *wire.BitWriter, v Value) { s.writeFull(w, v) }
+
+// WriteDelta writes what changed in a section since the baseline.
+func (s *Section) WriteDelta(w *wire.BitWriter, v Value, b Baseline) {
+	if s.isDense() {
+		for i, f := range s.formats {
+			w.WriteBits(f.change(&v.Cells[i], b))
+		}
+	} else {
+		s.writeSparse(w, v.Cells, b)
+	}
+	s.writeChangedParts(w, v.Parts, b)
+}
+
+func (r *run) isDense() bool { return len(r.formats) <= denseCells }
+
+// IsShort reports whether [Section.ShortDelta] can encode the section.
+func (s *Section) IsShort() bool { return s.isDense() && len(s.parts) == 0 }
+
+// ShortDelta appends to the length bits of code what WriteDelta would write for the [Window].
+// If the new length is over 64, the code is of no use.
+func (s *Section) ShortDelta(code uint64, length int, cells []Cell, now Epoch) (uint64, int) {
+	for i, f := range s.formats {
+		cell := &cells[i]
+		var change uint64
+		var width int
+		if which := codeFor[bits.Len16(uint16(cell.windowTravel(now)))]; which < wholeCode && f.bits > tinyCellBits && deltaWidths[which] < f.bits {
+			width = codeBits + int(deltaWidths[which])
+			change = (uint64(cell.value)<<codeBits | uint64(which)) & (1<<(width&63) - 1)
+		} else {
+			change, width = f.change(cell, Window(now))
+		}
+		code |= change << (length & 63)
+		length += width
+	}
+	return code, length
+}
+
+func (f format) whole(value uint32) (code uint64, length int) {
+	if !f.varying {
+		return uint64(value), int(f.bits)
+	}
+	// Lengths 31 and 32 share a code.
+	zigzag := value<<1 ^ uint32(int32(value)>>31)
+	width := min(bits.Len32(zigzag), 1<<lengthBits-1)
+	return uint64(zigzag)<<lengthBits | uint64(width), lengthBits + width + width/(1<<lengthBits-1)
+}
+
+func (f format) change(c *Cell, b Baseline) (code uint64, length int) {
+	changed := b.Lacks(c.epoch)
+	if f.bits <= tinyCellBits {
+		if !changed {
+			return 0, 1
+		}
+		return uint64(c.value)<<1 | 1, 1 + int(f.bits)
+	}
+	if !changed {
+		return 0, codeBits
+	}
+	// The travel is zero only if the epochs have wrapped since the change.
+	if which := max(1, codeFor[bits.Len16(uint16(c.windowTravel(b.Now)))]); b.InWindow() && which < wholeCode && deltaWidths[which] < f.bits {
+		length = codeBits + int(deltaWidths[which])
+		return (uint64(c.value)<<codeBits | uint64(which)) & (1<<length - 1), length
+	}
+	code, length = f.whole(c.value)
+	return code<<codeBits | wholeCode, length + codeBits
+}
+
+// writeFull writes one or more values of the run, which lie one after another.
+func (r *run) writeFull(w *wire.BitWriter, v Value) {
+	for cells := v.Cells; len(cells) > 0; cells = cells[len(r.formats):] {
+		for i, f := range r.formats {
+			w.WriteBits(f.whole(cells[i].value))
+		}
+	}
+	for i := range v.Parts {
+		p := &v.Parts[i]
+		writeLengthAndText(w, p)
+		if list := r.parts[i%len(r.parts)].list; list != nil {
+			list.element.writeFull(w, Value{p.cells, p.parts})
+		}
+	}
+}
+
+// writeLengthAndText serves both kinds of part, since a list has no text and a text no elements.
+func writeLengthAndText(w *wire.BitWriter, p *Part) {
+	w.WriteUint(uint64(p.length + len(p.text)))
+	for i := range len(p.text) {
+		w.WriteBits(uint64(p.text[i]), 8)
+	}
+}
+
+func (r *run) writeSparse(w *wire.BitWriter, cells []Cell, b Baseline) {
+	previous := -1
+	for i := range cells {
+		if b.Lacks(cells[i].epoch) {
+			w.WriteUint(uint64(i - previous))
+			w.WriteBits(r.formats[i%len(r.formats)].change(&cells[i], b))
+			previous = i
+		}
+	}
+	w.WriteUint(0)
+}
+
+func (r *run) writeChangedParts(w *wire.BitWriter, parts []Part, b Baseline) {
+	if len(r.parts) == 0 {
+		return
+	}
+	previous := -1
+	for i := range parts {
+		p := &parts[i]
+		if !b.Lacks(p.epoch) {
+			continue
+		}
+		w.WriteUint(uint64(i - previous))
+		previous = i
+		writeLengthAndText(w, p)
+		if list := r.parts[i%len(r.parts)].list; list != nil {
+			list.element.writeSparse(w, p.cells, b)
+			list.element.writeChangedParts(w, p.parts, b)
+		}
+	}
+	w.WriteUint(0)
+}
+
+// MaxFixedBits returns the most bits that the section's cells take in full.
+func (r *run) MaxFixedBits() (total int) {
+	for _, f := range r.formats {
+		_, length := f.whole(1 << 31)
+		total += length
+	}
+	return total
+}
+
+// MaxPartBits bounds the bits that the given parts of the section take in full.
+func (r *run) MaxPartBits(parts []Part) (total int) {
+	for i := range parts {
+		p := &parts[i]
+		total += 2*bits.Len(uint(p.length+len(p.text)+1)) + 8*len(p.text)
+		if list := r.parts[i%len(r.parts)].list; list != nil {
+			total += p.length*list.element.MaxFixedBits() + list.element.MaxPartBits(p.parts)
+		}
+	}
+	return total
+}

@@ -1,0 +1,152 @@
+// Package layout turns a tagged Go type into a table of fields, and drives four steps from that table:
+// quantise a value into cells, encode cells, decode them, and restore a value from them.
+//
+// A number is one or two 32-bit [Cell]s. Anything whose size varies is a [Part].
+package layout
+
+import "reflect"
+
+// Limits on a replicated type.
+const (
+	// MaxSections bounds the different conditions in one component.
+	MaxSections = 64
+	// MaxCells bounds the cells and parts of one component, or of one element of a list.
+	MaxCells = 1 << 17
+	// MaxLength bounds the len of a string or a slice.
+	MaxLength = 1 << 16
+	// MaxDepth bounds the nesting of types.
+	MaxDepth = 32
+	// DefaultTextLength is the len of a string without one, in bytes.
+	DefaultTextLength = 255
+	// defaultCustomLength is the len of a custom encoding without one, in bytes.
+	defaultCustomLength = 1024
+)
+
+// Layout describes one component or argument type.
+type Layout struct {
+	Type reflect.Type
+	// Fields are the top-level fields, those of embedded structs included, in the order declared.
+	Fields   []Field
+	Sections []Section
+	// Cells and Parts are how many a value has.
+	Cells, Parts int
+	// Deep is whether the value can change while its own bytes stay the same.
+	Deep          bool
+	HasReferences bool
+	// CallsOut is whether quantising asks for ids or runs a game's code.
+	CallsOut bool
+	// Signature differs between types that travel differently.
+	Signature string
+}
+
+// Field is a top-level field.
+type Field struct {
+	Name   string
+	Type   reflect.Type
+	Offset uintptr
+	// List is set for a keyed list.
+	List *List
+}
+
+// Section is the fields of a type that share a condition.
+type Section struct {
+	run
+	Condition Condition
+	// Switch is the name by which a game overrides the condition for one actor, or empty.
+	Switch string
+	// FirstCell and FirstPart place the section in its value's cells and parts.
+	FirstCell, FirstPart int
+}
+
+// run is fields at fixed offsets from one address, with their cells and parts numbered from zero.
+type run struct {
+	scalars []scalar
+	formats []format
+	parts   []partSpec
+}
+
+// CellCount returns the number of cells.
+func (r *run) CellCount() int { return len(r.formats) }
+
+// PartCount returns the number of parts.
+func (r *run) PartCount() int { return len(r.parts) }
+
+// format is how a cell travels.
+type format struct {
+	bits uint8
+	// A varying cell is likely to be small, as a signed number, so it travels after its length.
+	varying bool
+	field   uint16
+}
+
+func (f format) mask() uint32 { return 1<<(f.bits&63) - 1 }
+
+type operation uint8
+
+const (
+	copyBits operation = iota
+	copyBool
+	copyFloat
+	rangedInt
+	stepped
+	angle
+	reference
+)
+
+// scalar is one number, boolean or reference.
+type scalar struct {
+	offset    uintptr
+	cell      int32
+	field     uint16
+	operation operation
+	kind      reflect.Kind
+	size      uint8
+	// A wide scalar has two cells.
+	wide bool
+	// The number of steps is (value-origin)*scale, and a cell holds that less lowest. For an angle, scale turns
+	// the value into steps. For an integer, lowest is the bits of its least value.
+	min, max, origin, scale float64
+	lowest                  int64
+	// span is the greatest quantised value, or zero where any is allowed.
+	span uint64
+}
+
+type partKind uint8
+
+const (
+	textPart partKind = iota
+	fixedTextPart
+	customPart
+	slicePart
+	countedPart
+)
+
+// partSpec describes a string, a list or a custom encoding.
+type partSpec struct {
+	kind   partKind
+	offset uintptr
+	field  uint16
+	goType reflect.Type
+	// limit is the greatest length, in bytes or elements.
+	limit int
+	// holdsPointers is whether the Go value points to other memory.
+	holdsPointers bool
+	list          *List
+}
+
+// List describes the elements of a slice, or of an array with a count.
+type List struct {
+	element run
+	// Element is the Go type of an element.
+	Element reflect.Type
+	size    uintptr
+	deep    bool
+	// count is the field that says how much of an array is used. Its offset counts from the array, and may wrap.
+	count scalar
+	// A keyed list's elements keep their positions. The first cell of each says whether it is in use.
+	keyed     bool
+	keyOffset uintptr
+	keyKind   reflect.Kind
+	keySize   uint8
+	spec      partSpec
+}

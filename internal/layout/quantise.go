@@ -1,0 +1,217 @@
+package layout
+
+import (
+	"bytes"
+	"math"
+	"reflect"
+	"unicode/utf8"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Problem is a way in which a value broke its tags.
+type Problem uint8
+
+const (
+	// OutOfRange is a number that was clamped.
+	OutOfRange Problem = iota + 1
+	// NotFinite is a NaN, or an infinite angle, for which the last good value was kept.
+	NotFinite
+	// TooLong is a string or a list that was cut, or a custom encoding for which the last good value was kept.
+	TooLong
+	// DuplicateKey is an item of a keyed list that was left out.
+	DuplicateKey
+)
+
+// String describes the problem.
+func (p Problem) String() string {
+	return [...]string{"", "is out of its range", "is not a finite number", "is longer than its len", "repeats a key"}[p]
+}
+
+// Quantiser turns Go values into cells and parts.
+type Quantiser struct {
+	// Now is the epoch that changes are stamped with.
+	Now Epoch
+	// Identify returns the id of the object that a reference names, or zero.
+	Identify func(reference Address) wire.NetID
+	// Strict counts a NaN or an infinity as a problem even in a float with no range.
+	Strict bool
+	// Thorough looks into lists whose memory has not changed, since a reference may now mean something else.
+	Thorough bool
+
+	// Problem is the first since the caller cleared it, and ProblemField the top-level field that had it.
+	Problem      Problem
+	ProblemField int
+	// PartChanged is set whenever a part changes.
+	PartChanged bool
+
+	custom wire.BitWriter
+	listed []bool
+}
+
+func (q *Quantiser) report(problem Problem, field uint16) {
+	if q.Problem == 0 {
+		q.Problem, q.ProblemField = problem, int(field)
+	}
+}
+
+// Section brings a section's value up to date with its component, and reports whether it changed.
+func (q *Quantiser) Section(s *Section, component Address, v Value) bool {
+	return q.run(&s.run, component, v)
+}
+
+func (q *Quantiser) run(r *run, base Address, v Value) (changed bool) {
+	for i := range r.scalars {
+		s := &r.scalars[i]
+		at := base.Add(s.offset)
+		var quantised uint64
+		// The common case of a coordinate in range comes first and makes no call.
+		if s.kind == reflect.Float64 && s.operation == stepped && *At[float64](at) >= s.min && *At[float64](at) <= s.max {
+			quantised = uint64(s.steps(*At[float64](at)) - s.lowest)
+		} else if value, good := q.scalar(s, at); good {
+			quantised = value
+		} else {
+			continue
+		}
+		mask := r.formats[s.cell].mask()
+		changed = v.Cells[s.cell].set(uint32(quantised)&mask, mask, q.Now) || changed
+		if s.wide {
+			_, high := splitWide(quantised)
+			changed = v.Cells[s.cell+1].set(high, mask, q.Now) || changed
+		}
+	}
+	for i := range r.parts {
+		if q.part(&r.parts[i], base.Add(r.parts[i].offset), &v.Parts[i]) {
+			v.Parts[i].epoch = q.Now
+			changed, q.PartChanged = true, true
+		}
+	}
+	return changed
+}
+
+// scalar returns the quantised value, unless the last one should stay.
+func (q *Quantiser) scalar(s *scalar, at Address) (quantised uint64, good bool) {
+	switch s.operation {
+	case angle:
+		steps := math.Floor(float64(at.Float(s.kind)*s.scale) + 0.5)
+		if math.Abs(steps) < maxSteps {
+			return uint64(int64(steps)), true
+		}
+		if steps = math.Mod(steps, float64(s.span+1)); !math.IsNaN(steps) {
+			return uint64(int64(steps)), true
+		}
+		q.report(NotFinite, s.field)
+		return 0, false
+	case stepped:
+		value, good := q.clamp(s, at.Float(s.kind))
+		return uint64(s.steps(value) - s.lowest), good
+	case copyFloat:
+		return q.exactFloat(s, at)
+	case rangedInt:
+		value := at.integer(s.kind, s.size)
+		offset := value - uint64(s.lowest)
+		if offset <= s.span {
+			return offset, true
+		}
+		q.report(OutOfRange, s.field)
+		if isSigned(s.kind) && int64(value) < s.lowest || !isSigned(s.kind) && value < uint64(s.lowest) {
+			return 0, true
+		}
+		return s.span, true
+	case reference:
+		return uint64(q.Identify(at)), true
+	default:
+		return at.integer(s.kind, s.size), true
+	}
+}
+
+func (q *Quantiser) clamp(s *scalar, value float64) (clamped float64, good bool) {
+	if math.IsNaN(value) {
+		q.report(NotFinite, s.field)
+		return 0, false
+	}
+	if !s.inRange(value) {
+		q.report(OutOfRange, s.field)
+	}
+	return max(s.min, min(s.max, value)), true
+}
+
+func (q *Quantiser) exactFloat(s *scalar, at Address) (quantised uint64, good bool) {
+	value := at.Float(s.kind)
+	if q.Strict && !isFinite(value) {
+		q.report(NotFinite, s.field)
+	}
+	if s.inRange(value) || math.IsInf(s.min, 0) && math.IsInf(s.max, 0) {
+		return at.integer(s.kind, s.size), true
+	}
+	value, good = q.clamp(s, value)
+	if s.wide {
+		return math.Float64bits(value), good
+	}
+	return uint64(math.Float32bits(float32(value))), good
+}
+
+func isFinite(value float64) bool { return value-value == 0 }
+
+func (q *Quantiser) part(spec *partSpec, at Address, p *Part) bool {
+	switch spec.kind {
+	case textPart:
+		text := *At[string](at)
+		if len(text) > spec.limit {
+			q.report(TooLong, spec.field)
+			text = CutText(text, spec.limit)
+		}
+		changed := text != p.text
+		p.text, p.keep = text, at.target()
+		return changed
+	case fixedTextPart:
+		return p.setText(bytes.TrimRight(at.Bytes(spec.limit), "\x00"))
+	case customPart:
+		spec.keepAlive(at, p)
+		q.custom.Reset()
+		at.Value(spec.goType).Addr().Interface().(Custom).EncodeNet(&q.custom)
+		if len(q.custom.Bytes()) > spec.limit {
+			q.report(TooLong, spec.field)
+			return false
+		}
+		return p.setText(q.custom.Bytes())
+	default:
+		spec.keepAlive(at, p)
+		return q.list(spec, at, p)
+	}
+}
+
+func (p *Part) setText(text []byte) bool {
+	if string(text) == p.text {
+		return false
+	}
+	p.text = string(text)
+	return true
+}
+
+// keepAlive makes the part hold whatever the value points to.
+func (spec *partSpec) keepAlive(at Address, p *Part) {
+	switch {
+	case !spec.holdsPointers:
+	case spec.kind != customPart:
+		p.keep = at.target()
+	default:
+		if p.keep.IsNil() {
+			p.keep = New(spec.goType)
+		}
+		p.keep.Value(spec.goType).Set(at.Value(spec.goType))
+	}
+}
+
+// CutText shortens text to at most limit bytes, and never inside a character.
+func CutText(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for end := limit; end >= 0 && end > limit-utf8.UTFMax; end-- {
+		if utf8.RuneStart(text[end]) {
+			return text[:end]
+		}
+	}
+	return text[:limit]
+}

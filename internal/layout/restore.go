@@ -1,0 +1,140 @@
+package layout
+
+import (
+	"math"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Restorer turns cells and parts back into Go values.
+type Restorer struct {
+	// Resolve stores at the address a reference to the object with that id, or an empty one.
+	Resolve func(id wire.NetID, reference Address)
+	// Keep makes the parts hold what the written values point to. Set it when writing into a world.
+	Keep bool
+	// Invalid is set when a value breaks its tags, or is a NaN or an infinity. It is written clamped where it can be.
+	Invalid bool
+
+	custom wire.BitReader
+}
+
+// Section writes into a component those of a section's fields that are marked, or all of them if marks is nil.
+func (r *Restorer) Section(s *Section, v Value, component Address, marks []Mark) {
+	r.run(&s.run, v, component, marks)
+}
+
+func (r *Restorer) run(fields *run, v Value, base Address, marks []Mark) {
+	for i := range fields.scalars {
+		if s := &fields.scalars[i]; marks == nil || marks[s.field] != 0 {
+			r.scalar(s, s.quantised(v), base.Add(s.offset))
+		}
+	}
+	for i := range fields.parts {
+		if spec := &fields.parts[i]; marks == nil || marks[spec.field] != 0 {
+			r.part(spec, &v.Parts[i], base.Add(spec.offset))
+		}
+	}
+}
+
+func (s *scalar) quantised(v Value) uint64 {
+	if s.wide {
+		return joinWide(v.Cells[s.cell].value, v.Cells[s.cell+1].value)
+	}
+	return uint64(v.Cells[s.cell].value)
+}
+
+func (r *Restorer) scalar(s *scalar, quantised uint64, at Address) {
+	if s.span != 0 && quantised > s.span {
+		quantised, r.Invalid = s.span, true
+	}
+	switch s.operation {
+	case stepped:
+		steps := int64(quantised) + s.lowest
+		if s.wide && (steps < s.steps(s.min) || steps > s.steps(s.max)) {
+			r.Invalid = true
+		}
+		at.setFloat(s.kind, max(s.min, min(s.max, float64(steps)/s.scale+s.origin)))
+	case angle:
+		at.setFloat(s.kind, float64(quantised)/s.scale)
+	case reference:
+		r.Resolve(wire.NetID(quantised), at)
+	case copyFloat:
+		at.setInteger(s.size, quantised)
+		if value := at.Float(s.kind); !isFinite(value) || !s.inRange(value) {
+			r.Invalid = true
+			if !math.IsInf(s.min, 0) || !math.IsInf(s.max, 0) {
+				if math.IsNaN(value) {
+					value = 0
+				}
+				at.setFloat(s.kind, max(s.min, min(s.max, value)))
+			}
+		}
+	default:
+		at.setInteger(s.size, quantised+uint64(s.lowest))
+	}
+}
+
+func (r *Restorer) part(spec *partSpec, p *Part, at Address) {
+	switch spec.kind {
+	case textPart:
+		*At[string](at) = p.text
+	case fixedTextPart:
+		array := at.Bytes(spec.limit)
+		clear(array[copy(array, p.text):])
+	case customPart:
+		value := at.Value(spec.goType)
+		value.SetZero()
+		r.custom.Reset([]byte(p.text))
+		value.Addr().Interface().(Custom).DecodeNet(&r.custom)
+		if r.custom.Err() != nil {
+			r.Invalid = true
+			value.SetZero()
+		}
+	default:
+		r.list(spec, p, at)
+	}
+	if r.Keep {
+		spec.keepAlive(at, p)
+	}
+}
+
+// list makes a new slice each time, so that a hook's old value stays as it was.
+func (r *Restorer) list(spec *partSpec, p *Part, at Address) {
+	l := spec.list
+	count := 0
+	for position := range p.length {
+		if l.inUse(p, position) {
+			count++
+		}
+	}
+	first := at
+	if spec.kind == slicePart {
+		first = at.makeSlice(spec.goType, count)
+	} else {
+		at.Value(spec.goType).SetZero()
+		at.Add(l.count.offset).setInteger(l.count.size, uint64(count))
+	}
+	index := 0
+	for position := range p.length {
+		if l.inUse(p, position) {
+			r.run(&l.element, l.at(p, position), l.item(first, index), nil)
+			index++
+		}
+	}
+}
+
+// References calls visit with each id in a section that is not zero, and the top-level field that holds it.
+func (r *run) References(v Value, visit func(field int, id wire.NetID)) {
+	for i := range r.scalars {
+		if s := &r.scalars[i]; s.operation == reference && s.quantised(v) != 0 {
+			visit(int(s.field), wire.NetID(s.quantised(v)))
+		}
+	}
+	for i := range r.parts {
+		if list := r.parts[i].list; list != nil {
+			for position := range v.Parts[i].length {
+				list.element.References(list.at(&v.Parts[i], position), visit)
+			}
+		}
+	}
+}

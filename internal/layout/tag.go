@@ -1,0 +1,178 @@
+package layout
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// tag is a parsed `net` struct tag.
+type tag struct {
+	// min and max stay text, since an int64 does not survive a float64.
+	min, max string
+	step     float64
+	// period is an angle's full turn, or zero.
+	period float64
+	bits   int
+	// lengths has the len of each level of nesting, outermost first.
+	lengths []int
+	count   string
+	text    bool
+	key     bool
+
+	condition  Condition
+	switchable bool
+}
+
+const knownWords = "min, max, step, angle, bits, len, count, text, key, -, always, never, initial, owner, skipowner, " +
+	"initialorowner, autonomous, simulated, custom and dynamic"
+
+func parseTag(text string) (tag, error) {
+	var t tag
+	var seen []string
+	for item := range strings.SplitSeq(text, ",") {
+		word, value, hasValue := strings.Cut(item, "=")
+		word, value = strings.TrimSpace(word), strings.TrimSpace(value)
+		if word == "" && !hasValue {
+			continue
+		}
+		if slices.Contains(seen, word) {
+			return t, fmt.Errorf("%q appears twice in the tag; remove one", word)
+		}
+		seen = append(seen, word)
+		var err error
+		if hasValue {
+			err = t.setValue(word, value)
+		} else {
+			err = t.setFlag(word)
+		}
+		if err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+func (t *tag) setFlag(word string) error {
+	switch word {
+	case "angle":
+		t.period = 2 * math.Pi
+	case "text":
+		t.text = true
+	case "key":
+		t.key = true
+	case "custom", "dynamic":
+		t.switchable = true
+	case "min", "max", "step", "bits", "len", "count":
+		return fmt.Errorf("%q needs a value; write %s=...", word, word)
+	case "-":
+		return errors.New(`"-" leaves the field out, so it must be the whole tag`)
+	default:
+		return t.setCondition(word)
+	}
+	return nil
+}
+
+func (t *tag) setCondition(word string) error {
+	for c := range ConditionCount {
+		if c.String() != word {
+			continue
+		}
+		if t.condition != Always {
+			return fmt.Errorf("the tag has two conditions, %q and %q; keep one", t.condition, word)
+		}
+		t.condition = c
+		return nil
+	}
+	return fmt.Errorf("unknown word %q in the tag; the words are %s", word, knownWords)
+}
+
+func (t *tag) setValue(word, value string) (err error) {
+	switch word {
+	case "min":
+		t.min = value
+		_, err = parseFinite(word, value)
+	case "max":
+		t.max = value
+		_, err = parseFinite(word, value)
+	case "step":
+		t.step, err = parsePositive(word, value)
+	case "angle":
+		t.period, err = parsePositive(word, value)
+	case "bits":
+		t.bits, err = parseCount(word, value, 32)
+	case "count":
+		if t.count = value; value == "" {
+			err = errors.New("count needs the name of an integer field; write count=Name")
+		}
+	case "len":
+		for level := range strings.SplitSeq(value, "/") {
+			length, err := parseCount(word, level, MaxLength)
+			if err != nil {
+				return err
+			}
+			t.lengths = append(t.lengths, length)
+		}
+	default:
+		if err = new(tag).setFlag(word); err == nil {
+			err = fmt.Errorf("%q takes no value; remove =%s", word, value)
+		}
+	}
+	return err
+}
+
+func parseFinite(word, value string) (float64, error) {
+	number, err := strconv.ParseFloat(value, 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return 0, fmt.Errorf("%s=%s is not a finite number; write one such as %s=1", word, value, word)
+	}
+	return number, nil
+}
+
+func parsePositive(word, value string) (float64, error) {
+	number, err := parseFinite(word, value)
+	if err == nil && (number <= 0 || math.IsInf(1/number, 0)) {
+		err = fmt.Errorf("%s=%s is too small; make it greater than zero", word, value)
+	}
+	return number, err
+}
+
+func parseCount(word, value string, limit int) (int, error) {
+	number, err := strconv.Atoi(strings.TrimSpace(value))
+	if err != nil || number < 1 || number > limit {
+		return 0, fmt.Errorf("%s=%s is out of range; use a whole number from 1 to %d", word, value, limit)
+	}
+	return number, nil
+}
+
+func (t *tag) isNumeric() bool {
+	return t.min != "" || t.max != "" || t.step != 0 || t.period != 0 || t.bits != 0
+}
+
+// takeLength returns the outermost len, or fallback, and leaves the tag as it applies to the elements.
+func (t *tag) takeLength(fallback int) int {
+	if len(t.lengths) == 0 {
+		return fallback
+	}
+	length := t.lengths[0]
+	t.lengths = t.lengths[1:]
+	return length
+}
+
+// refuseLeftovers reports words that nothing in the field's type has used.
+func (t *tag) refuseLeftovers(what string) error {
+	switch {
+	case t.isNumeric():
+		return fmt.Errorf("min, max, step, angle and bits are for numbers, and this is %s; remove them", what)
+	case len(t.lengths) > 0:
+		return fmt.Errorf("len is for strings, slices and custom encodings, and there is one too many for %s; remove it", what)
+	case t.count != "":
+		return fmt.Errorf("count is for arrays, and this is %s; remove it", what)
+	case t.text:
+		return fmt.Errorf("text is for byte arrays, and this is %s; remove it", what)
+	}
+	return nil
+}
