@@ -1,0 +1,229 @@
+package store
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/workers"
+)
+
+// mark is a push-mode component that the game says has changed.
+type mark struct {
+	object    Index
+	component int
+}
+
+// maxTroubles bounds the troubles that one worker keeps in a tick.
+const maxTroubles = 1024
+
+// Mark has a push-mode component compared at the next detection.
+func (s *Store) Mark(i Index, component int) {
+	if n := len(s.marked); n == 0 || s.marked[n-1] != (mark{i, component}) {
+		s.marked = append(s.marked, mark{i, component})
+	}
+}
+
+// force has an object's components quantised at the next detection, whatever their shadows say.
+func (s *Store) force(i Index, also flags) {
+	o := &s.objects[i]
+	if o.flags&needsRefresh == 0 {
+		s.forced = append(s.forced, i)
+	}
+	o.flags |= needsRefresh | also
+}
+
+// Detect quantises what changed, and fills Dirty and Restructured.
+func (s *Store) Detect() {
+	main := &s.lanes[0]
+	for _, i := range s.forced {
+		o := &s.objects[i]
+		was := o.flags
+		if o.flags &^= needsRefresh | needsPushed; was&(needsRefresh|isVanished) == needsRefresh {
+			s.refresh(i, was&needsPushed != 0)
+		}
+	}
+	for _, m := range s.marked {
+		if o := &s.objects[m.object]; o.flags&(isVanished|isDormant) == 0 && o.shape != nil {
+			if c := o.shape.component(m.component); c != nil {
+				s.quantise(main, m.object, c, s.world.Get(s.Entity(m.object), c.id), s.Epoch)
+			}
+		}
+	}
+	s.forced, s.marked = s.forced[:0], s.marked[:0]
+	if s.referencesStale {
+		s.refreshReferences()
+	}
+
+	for _, c := range s.chunks {
+		s.detectChunk(main, c, true)
+	}
+	s.EarlyMoves, main.moves = append(s.EarlyMoves[:0], main.moves...), main.moves[:0]
+	s.pool.Run(s.detectJob)
+	s.gather()
+}
+
+func (s *Store) detectShare(worker int) {
+	for _, c := range workers.Share(s.pool, worker, s.chunks) {
+		s.detectChunk(&s.lanes[worker], c, false)
+	}
+}
+
+// detectChunk handles either the columns that workers may, or those whose references and custom encodings keep them
+// on the ticking goroutine.
+func (s *Store) detectChunk(l *lane, c chunk, serial bool) {
+	t := c.table
+	for i := range t.columns {
+		shadow := &t.columns[i]
+		if shadow.component.Layout.CallsOut != serial {
+			continue
+		}
+		for start := c.start; start < c.end; start += column.BlockRows {
+			end := min(start+column.BlockRows, c.end)
+			rows := uint64(math.MaxUint64) >> (column.BlockRows - (end - start)) &^ t.dormant[start/column.BlockRows]
+			if rows != 0 && !shadow.component.Layout.Deep {
+				rows &= shadow.sync(start, end)
+			}
+			for ; rows != 0; rows &= rows - 1 {
+				row := start + bits.TrailingZeros64(rows)
+				if object := t.objects[row]; object != 0 {
+					s.quantise(l, object, shadow.component, shadow.live.Add(uintptr(row*shadow.size)), s.Epoch)
+				}
+			}
+		}
+	}
+}
+
+// refresh reads an object from its entity, without the tables.
+func (s *Store) refresh(i Index, pushed bool) {
+	o, id := &s.objects[i], &s.identities[i]
+	before := o.shape
+	var after *shape
+	if mask := s.world.Mask(id.entity); id.table != nil && id.table.mask == mask {
+		after = id.table.shape
+	} else {
+		after = s.shapeFor(mask)
+	}
+	if after != before {
+		s.restructure(i, s.reshape(i, after))
+		if after.locator == nil && o.flags&isSubobject == 0 {
+			s.lanes[0].moves = append(s.lanes[0].moves, Move{Actor: i, Unplaced: true})
+		}
+	}
+	for c := range after.components {
+		component, epoch := &after.components[c], s.Epoch
+		if after != before && (before == nil || before.component(component.index) == nil) {
+			epoch = epoch.LongAgo()
+		} else if component.Push && !pushed {
+			continue
+		}
+		s.quantise(&s.lanes[0], i, component, s.world.Get(id.entity, component.id), epoch)
+	}
+}
+
+// refreshReferences quantises every component that holds references, since one of them has a new meaning.
+func (s *Store) refreshReferences() {
+	main := &s.lanes[0]
+	main.quantiser.Thorough = true
+	for _, t := range s.tableOrder {
+		for c := range t.shape.components {
+			component := &t.shape.components[c]
+			for row := 0; component.Layout.HasReferences && row < len(t.objects); row++ {
+				if i := t.objects[row]; i != 0 && s.objects[i].flags&isDormant == 0 {
+					s.quantise(main, i, component, s.world.Get(t.entities[row], component.id), s.Epoch)
+				}
+			}
+		}
+	}
+	main.quantiser.Thorough = false
+}
+
+// quantise brings one component of an object up to date. It writes only the object's own memory and the lane's.
+func (s *Store) quantise(l *lane, i Index, c *shapeComponent, at layout.Address, epoch layout.Epoch) {
+	o, q := &s.objects[i], &l.quantiser
+	q.Now = epoch
+	for n := range c.sections {
+		section := &c.sections[n]
+		if !q.Section(section.Section, at, o.shape.value(o.row, section)) {
+			continue
+		}
+		*o.shape.stamp(o.row, section.stamp) = epoch
+		if o.flags&hasExtras == 0 {
+			o.changed |= section.updates
+		} else {
+			_, updates := s.audiences(i, section)
+			o.changed |= updates
+		}
+		if o.flags&isTouched == 0 {
+			o.flags |= isTouched
+			l.touched = append(l.touched, i)
+		}
+	}
+	if q.PartChanged {
+		o.flags, q.PartChanged = o.flags|needsSizing, false
+	}
+	if c == o.shape.locator && o.flags&isSubobject == 0 {
+		x, y := at.Add(c.Ground[0].Offset).Float(c.Ground[0].Kind), at.Add(c.Ground[1].Offset).Float(c.Ground[1].Kind)
+		l.moves = append(l.moves, Move{X: x, Y: y, Actor: i})
+		if q.Problem == 0 && (x-x != 0 || y-y != 0) {
+			q.Problem, q.ProblemField = layout.NotFinite, -1
+		}
+	}
+	if q.Problem != 0 {
+		if len(l.troubles) < maxTroubles {
+			l.troubles = append(l.troubles, Trouble{s.Entity(i), c.Component, q.ProblemField, q.Problem})
+		}
+		q.Problem = 0
+	}
+}
+
+func (s *Store) touch(i Index) {
+	if o := &s.objects[i]; o.flags&isTouched == 0 {
+		o.flags |= isTouched
+		s.touched = append(s.touched, i)
+	}
+}
+
+// restructure notes that some audiences need a full record of an object.
+func (s *Store) restructure(i Index, audiences layout.Audiences) {
+	s.touch(i)
+	s.objects[i].restructured |= audiences
+	s.objects[i].flags |= needsSizing
+}
+
+// gather joins the workers' results, and passes a subobject's changes to its actor.
+func (s *Store) gather() {
+	s.Troubles = s.Troubles[:0]
+	for n := range s.lanes {
+		l := &s.lanes[n]
+		s.touched, s.Troubles = append(s.touched, l.touched...), append(s.Troubles, l.troubles...)
+		l.touched, l.troubles = l.touched[:0], l.troubles[:0]
+	}
+	if s.subobjects > 0 {
+		for _, i := range s.touched {
+			if s.IsSubobject(i) {
+				s.passToActor(i)
+			}
+		}
+	}
+	for _, i := range s.touched {
+		o := &s.objects[i]
+		if o.flags&isSubobject != 0 || o.shape == nil {
+			continue
+		}
+		if o.flags&(needsSizing|isNearLimit) != 0 {
+			s.checkSize(i)
+		}
+		if o.changed.Has(layout.Other) && o.flags&isNewborn == 0 {
+			s.Dirty[i>>6] |= 1 << (i & 63)
+			o.flags |= isRestless
+		}
+		if (o.restructured != 0 || o.flags&hasExtras != 0 && s.IsTailored(i)) && o.flags&isNewborn == 0 {
+			s.Restructured = append(s.Restructured, i)
+		}
+	}
+}
+
+// Moves returns the positions that one worker found, after EarlyMoves. No actor is in two workers' lists.
+func (s *Store) Moves(worker int) []Move { return s.lanes[worker].moves }

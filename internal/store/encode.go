@@ -1,0 +1,98 @@
+package store
+
+import (
+	"github.com/kelindar/bitmap"
+
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/workers"
+)
+
+// Record is an actor's delta for every connection that does not own it and whose baseline is in the window, or zero
+// if there is none. Its low byte is its length and the rest its bits, unless it is long and lies in an arena.
+//
+// A short record stays good until its actor next changes, since a later window needs no more than an earlier one.
+type Record uint64
+
+const (
+	// MaxShortBits leaves room in one store for a gap.
+	MaxShortBits = 56
+	longRecord   = 0xff
+	// A longer delta is left to each connection, which must split it anyway.
+	maxLongBits = 1 << 13
+
+	laneBits, longLengthBits = 8, 14
+)
+
+// IsShort reports whether the record holds its own bits.
+func (r Record) IsShort() bool { return uint8(r-1) < MaxShortBits }
+
+// Short returns a short record's bits and their number.
+func (r Record) Short() (code uint64, length int) { return uint64(r >> 8), int(uint8(r)) }
+
+// Long returns the bytes of a record that is neither zero nor short, and its length in bits.
+func (s *Store) Long(r Record) (data []byte, length int) {
+	length = int(r >> (8 + laneBits) & (1<<longLengthBits - 1))
+	return s.lanes[uint8(r>>8)].arena[r>>(8+laneBits+longLengthBits):][:(length+7)/8], length
+}
+
+// Encode makes the shared record of each changed actor that anyone observes.
+func (s *Store) Encode(observed *bitmap.Bitmap) {
+	s.observed = observed
+	s.pool.Run(s.encodeJob)
+}
+
+func (s *Store) encodeShare(worker int) {
+	observed := *s.observed
+	for _, i := range workers.Share(s.pool, worker, s.touched) {
+		o := &s.objects[i]
+		switch {
+		case !o.changed.Has(layout.Other) && !o.restructured.Has(layout.Other) && o.flags&isOversize == 0:
+		case o.restructured.Has(layout.Other) || o.flags&(isSubobject|isOversize|isNewborn) != 0 || !observed.Contains(uint32(i)):
+			s.Records[i] = 0
+		default:
+			s.Records[i] = s.encodeShared(worker, i)
+		}
+	}
+}
+
+func (s *Store) encodeShared(worker int, i Index) Record {
+	o := &s.objects[i]
+	window := layout.Window(s.Epoch)
+	if sh := o.shape; sh.isShort && o.flags&hasExtras == 0 {
+		cells, stamps := sh.cells[int(o.row)*sh.cellsPerRow:], sh.stamps[int(o.row)*sh.stampsPerRow:]
+		code, length := uint64(0), 0
+		for _, section := range sh.shared {
+			if length++; window.Lacks(stamps[section.stamp]) {
+				code, length = section.ShortDelta(code|1<<((length-1)&63), length, cells[section.cell:], s.Epoch)
+			}
+		}
+		if length <= MaxShortBits {
+			return Record(code<<8 | uint64(length))
+		}
+	}
+
+	l := &s.lanes[worker]
+	l.writer.Reset()
+	s.WriteDelta(&l.writer, i, Viewer{}, window)
+	length := l.writer.Len()
+	switch {
+	case length <= MaxShortBits:
+		var code uint64
+		for n, b := range l.writer.Bytes() {
+			code |= uint64(b) << (8 * n)
+		}
+		return Record(code<<8 | uint64(length))
+	case length > maxLongBits:
+		return 0
+	}
+	record := ((Record(len(l.arena))<<longLengthBits|Record(length))<<laneBits|Record(worker))<<8 | longRecord
+	l.arena, l.long = append(l.arena, l.writer.Bytes()...), append(l.long, i)
+	return record
+}
+
+func (l *lane) endTick(s *Store) {
+	for _, i := range l.long {
+		s.Records[i] = 0
+	}
+	l.arena, l.long, l.moves = l.arena[:0], l.long[:0], l.moves[:0]
+}

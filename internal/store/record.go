@@ -1,0 +1,211 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// A record makes an actor whole at one tick:
+//
+//	full:       id, audience:2, owned:1 [owner:id], keyed:1 [placed:1, key:64], bare:1, and unless bare:
+//	            object, then (1, id, static:uint, object) for each subobject, then 0
+//	object:     (gap:uint, component) for each, by the schema's numbers, then 0:uint
+//	component:  hidden:1 if it has a switch; for each section, included:1 and updated:1 if it is conditional or
+//	            in a subobject,
+//	            and its values if included
+//	delta:      for each updated section of the actor, changed:1 [delta]; for each subobject, changed:1 [the same]
+
+// Viewer is what decides which of an actor's state a connection gets.
+type Viewer struct {
+	Audience layout.Audience
+	// Chosen lists the tailored subobjects that it gets.
+	Chosen []wire.NetID
+}
+
+// Opening says which initial-only values a full record holds.
+type Opening struct {
+	// Fresh is whether the client may lack the actor, and so gets them all.
+	Fresh bool
+	// Otherwise it gets those of components that it may lack.
+	Baseline layout.Baseline
+}
+
+func (s *Store) sees(v Viewer, subobject Index) bool {
+	a := &s.identities[subobject].extras.Attachment
+	return a.Condition.Initial().Has(v.Audience) && s.objects[subobject].shape != nil &&
+		(!a.Tailored || slices.Contains(v.Chosen, s.ID(subobject)))
+}
+
+// Sees reports whether a viewer of an actor gets one of its objects.
+func (s *Store) Sees(v Viewer, object Index) bool {
+	return !s.IsSubobject(object) || s.ActorOf(object) != 0 && s.sees(v, object)
+}
+
+// Changes reports whether this tick changed an actor's values for a viewer, and whether it needs a full record.
+func (s *Store) Changes(actor Index, v Viewer) (changed, restructured bool) {
+	o := &s.objects[actor]
+	values, structure := o.changed, o.restructured
+	for _, id := range v.Chosen {
+		if i := s.ByID(id); i != 0 && s.AttachmentOf(i).Condition.Initial().Has(v.Audience) {
+			values, structure = values|s.objects[i].changed, structure|s.objects[i].restructured
+		}
+	}
+	return values.Has(v.Audience), structure.Has(v.Audience)
+}
+
+// WriteFull writes all of an actor that the viewer gets.
+func (s *Store) WriteFull(w *wire.BitWriter, actor Index, v Viewer, opening Opening) {
+	protocol.WriteID(w, s.ID(actor))
+	w.WriteBits(uint64(v.Audience), 2)
+	owner, key, bare := s.identities[actor].owner, s.Key(actor), s.objects[actor].flags&isBare != 0
+	if w.WriteBool(owner != 0); owner != 0 {
+		protocol.WriteID(w, owner)
+	}
+	if w.WriteBool(key.Value != 0); key.Value != 0 {
+		w.WriteBool(key.Placed)
+		w.WriteBits(key.Value, 64)
+	}
+	if w.WriteBool(bare); bare {
+		return
+	}
+	s.writeObject(w, actor, v.Audience, opening)
+	for _, i := range s.Subobjects(actor) {
+		if s.sees(v, i) {
+			w.WriteBool(true)
+			protocol.WriteID(w, s.ID(i))
+			w.WriteUint(uint64(s.AttachmentOf(i).Static))
+			// What not everyone gets may have become the viewer's at any time.
+			to := s.AttachmentOf(i)
+			mayBeNew := to.Tailored || to.Condition.Initial() != layout.Everyone
+			s.writeObject(w, i, v.Audience, Opening{opening.Fresh || mayBeNew, opening.Baseline})
+		}
+	}
+	w.WriteBool(false)
+}
+
+func (s *Store) writeObject(w *wire.BitWriter, i Index, audience layout.Audience, opening Opening) {
+	o := &s.objects[i]
+	previous := -1
+	for n := range o.shape.components {
+		c := &o.shape.components[n]
+		if !c.listedFor().Has(audience) {
+			continue
+		}
+		w.WriteUint(uint64(c.index - previous))
+		previous = c.index
+		if c.Switchable {
+			w.WriteBool(!s.extrasOf(i).condition(Switch{c.index, WholeComponent}, c.Condition).Initial().Has(audience))
+		}
+		isNew := opening.Fresh || opening.Baseline.Lacks(*o.shape.stamp(o.row, c.born)) ||
+			c.Switchable || c.listedFor() != layout.Everyone
+		for number := range c.sections {
+			section := &c.sections[number]
+			included := true
+			if c.Conditional(section.Section) || s.IsSubobject(i) {
+				initial, updates := s.audiences(i, section)
+				included = updates.Has(audience) || isNew && initial.Has(audience)
+				w.WriteBool(included)
+				w.WriteBool(updates.Has(audience))
+			}
+			if included {
+				section.WriteFull(w, o.shape.value(o.row, section))
+			}
+		}
+	}
+	w.WriteUint(0)
+}
+
+// WriteDelta writes what a viewer that has the actor's present structure may lack.
+func (s *Store) WriteDelta(w *wire.BitWriter, actor Index, v Viewer, b layout.Baseline) {
+	if s.objects[actor].flags&isBare != 0 {
+		return
+	}
+	s.writeChanges(w, actor, v.Audience, b)
+	for _, i := range s.Subobjects(actor) {
+		if !s.sees(v, i) {
+			continue
+		}
+		o, changed := &s.objects[i], false
+		for n := range o.shape.sections {
+			changed = changed || b.Lacks(*o.shape.stamp(o.row, n)) && s.updates(i, &o.shape.sections[n]).Has(v.Audience)
+		}
+		if w.WriteBool(changed); changed {
+			s.writeChanges(w, i, v.Audience, b)
+		}
+	}
+}
+
+func (s *Store) updates(i Index, section *shapeSection) layout.Audiences {
+	if s.objects[i].flags&hasExtras == 0 {
+		return section.updates
+	}
+	_, updates := s.audiences(i, section)
+	return updates
+}
+
+func (s *Store) writeChanges(w *wire.BitWriter, i Index, audience layout.Audience, b layout.Baseline) {
+	o := &s.objects[i]
+	for n := range o.shape.sections {
+		section := &o.shape.sections[n]
+		if !s.updates(i, section).Has(audience) {
+			continue
+		}
+		changed := b.Lacks(*o.shape.stamp(o.row, n))
+		if w.WriteBool(changed); changed {
+			section.WriteDelta(w, o.shape.value(o.row, section), b)
+		}
+	}
+}
+
+// checkSize sets whether an actor, with all its subobjects and for any audience, is too large for one message.
+func (s *Store) checkSize(actor Index) {
+	const limit = link.MaxPayload * 8
+	o := &s.objects[actor]
+	wasOversize := o.flags&isOversize != 0
+	o.flags &^= needsSizing | isNearLimit | isOversize
+	if s.measure(actor, false) > limit {
+		o.flags |= isNearLimit
+		if s.measure(actor, true) > limit {
+			o.flags |= isOversize
+		}
+	}
+	if isOver := o.flags&isOversize != 0; isOver && !wasOversize {
+		s.Troubles = append(s.Troubles, Trouble{Entity: s.Entity(actor)})
+	} else if wasOversize && !isOver {
+		o.restructured = layout.Everyone
+	}
+}
+
+// measure bounds the bits of a full record, quickly or closely.
+func (s *Store) measure(actor Index, closely bool) int {
+	total := s.measureObject(actor, closely)
+	for _, i := range s.Subobjects(actor) {
+		total += s.measureObject(i, closely)
+	}
+	return total
+}
+
+func (s *Store) measureObject(i Index, closely bool) int {
+	const headerBits = 128
+	o, w := &s.objects[i], &s.lanes[0].writer
+	if o.shape == nil {
+		return 0
+	}
+	total := headerBits + o.shape.maxFixedBits
+	for n := 0; n < len(o.shape.sections) && (closely || o.shape.partsPerRow > 0); n++ {
+		section := &o.shape.sections[n]
+		value := o.shape.value(o.row, section)
+		if closely {
+			w.Reset()
+			section.WriteFull(w, value)
+			total += w.Len() - section.MaxFixedBits()
+		} else {
+			total += section.MaxPartBits(value.Parts)
+		}
+	}
+	return total
+}

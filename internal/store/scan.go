@@ -1,0 +1,261 @@
+package store
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/kelindar/bitmap"
+
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/workers"
+)
+
+// table shadows one archetype.
+type table struct {
+	mask        column.Mask
+	shape       *shape
+	isSubobject bool
+	// live is the archetype's entities at this scan, and entities what they were at the last.
+	live, entities []column.Entity
+	objects        []Index
+	dormant        bitmap.Bitmap
+	marker         shadow
+	columns        []shadow
+}
+
+// shadow is a copy of a column as it was last read.
+type shadow struct {
+	component *shapeComponent
+	id        column.ID
+	size      int
+	live      layout.Address
+	bytes     []byte
+}
+
+// chunk is a worker's unit: some whole blocks of one table.
+type chunk struct {
+	table      *table
+	start, end int
+}
+
+const chunkRows = 32 * column.BlockRows
+
+// changedRows is the rows of one block whose entity, or whose marker, differs from its shadow.
+type changedRows struct {
+	table            *table
+	start            int
+	entities, marker uint64
+}
+
+// Scan finds the objects that came, moved or went, and lists them in Described, Vanished and Removed.
+// It may run again in the same tick, if the world's structure has changed.
+func (s *Store) Scan() {
+	s.Described, s.chunks = s.Described[:0], s.chunks[:0]
+	for _, t := range s.tableOrder {
+		t.live = nil
+	}
+	s.world.Archetypes(s.visit, s.markers[0].id, s.markers[1].id)
+	for _, t := range s.tableOrder {
+		for row := len(t.live); row < len(t.objects); row++ {
+			s.unseat(t, row)
+		}
+		t.resize()
+		for start := 0; start < len(t.live); start += chunkRows {
+			s.chunks = append(s.chunks, chunk{t, start, min(start+chunkRows, len(t.live))})
+		}
+	}
+
+	s.pool.Run(s.scanJob)
+	for l := range s.lanes {
+		for _, block := range s.lanes[l].rows {
+			for rows := block.entities | block.marker; rows != 0; rows &= rows - 1 {
+				s.seat(block.table, block.start+bits.TrailingZeros64(rows), block.entities&rows&-rows != 0)
+			}
+		}
+	}
+	for _, i := range s.unsettled {
+		if s.identities[i].table == nil {
+			s.vanish(i)
+		}
+	}
+	s.unsettled = s.unsettled[:0]
+}
+
+func (s *Store) visit(archetype column.Archetype) {
+	t := s.tables[archetype.Key]
+	if t == nil {
+		t = s.newTable(archetype.Mask)
+		s.tables[archetype.Key], s.tableOrder = t, append(s.tableOrder, t)
+	}
+	t.live, t.marker.live = archetype.Entities, archetype.Column(t.marker.id)
+	for c := range t.columns {
+		t.columns[c].live = archetype.Column(t.columns[c].id)
+	}
+}
+
+func (s *Store) newTable(mask column.Mask) *table {
+	t := &table{mask: mask, shape: s.shapeFor(mask), isSubobject: !mask.Get(s.markers[0].id)}
+	marker := s.markers[0]
+	if t.isSubobject {
+		marker = s.markers[1]
+	}
+	t.marker = shadow{id: marker.id, size: marker.size}
+	for c := range t.shape.components {
+		component := &t.shape.components[c]
+		if !component.Push && (len(component.sections) > 0 || component.Ground != nil) {
+			t.columns = append(t.columns, shadow{component: component, id: component.id, size: int(component.Layout.Type.Size())})
+		}
+	}
+	return t
+}
+
+// resize gives the shadows the archetype's length. A new row has the zero entity, so it differs.
+func (t *table) resize() {
+	rows := len(t.live)
+	if rows == len(t.entities) {
+		return
+	}
+	t.entities, t.objects = resized(t.entities, rows), resized(t.objects, rows)
+	t.dormant = resized(t.dormant, (rows+column.BlockRows-1)/column.BlockRows)
+	t.marker.bytes = resized(t.marker.bytes, rows*t.marker.size)
+	for c := range t.columns {
+		if shadow := &t.columns[c]; !shadow.component.Layout.Deep {
+			shadow.bytes = resized(shadow.bytes, rows*shadow.size)
+		}
+	}
+}
+
+// resized returns the items with that length. New ones are zero, and memory that is mostly unused is freed.
+func resized[S ~[]T, T any](items S, length int) S {
+	const worthFreeing = 1 << 14
+	if length > len(items) {
+		return append(items, make(S, length-len(items))...)
+	}
+	if cap(items) > worthFreeing && length < cap(items)/8 {
+		return slices.Clone(items[:length])
+	}
+	return items[:length]
+}
+
+func (s *Store) scanShare(worker int) {
+	l := &s.lanes[worker]
+	l.rows = l.rows[:0]
+	for _, c := range workers.Share(s.pool, worker, s.chunks) {
+		t := c.table
+		for start := c.start; start < c.end; start += column.BlockRows {
+			end := min(start+column.BlockRows, c.end)
+			block := changedRows{table: t, start: start, marker: t.marker.sync(start, end)}
+			block.entities = column.DifferingRows(column.BytesOf(t.live[start:end]), column.BytesOf(t.entities[start:end]), 8)
+			if block.entities|block.marker != 0 {
+				l.rows = append(l.rows, block)
+			}
+		}
+	}
+}
+
+// sync returns a bit for each row of a block that differs from its shadow, and brings the shadow up to date.
+func (sh *shadow) sync(start, end int) uint64 {
+	live := sh.live.Add(uintptr(start * sh.size)).Bytes((end - start) * sh.size)
+	copied := sh.bytes[start*sh.size : end*sh.size]
+	rows := column.DifferingRows(live, copied, sh.size)
+	if rows != 0 {
+		first, last := bits.TrailingZeros64(rows), bits.Len64(rows)
+		copy(copied[first*sh.size:], live[first*sh.size:last*sh.size])
+	}
+	return rows
+}
+
+// unseat notes that a row's object has left it. Unless it has been seen in another row, it may be gone.
+func (s *Store) unseat(t *table, row int) {
+	i := t.objects[row]
+	if id := &s.identities[i]; i != 0 && id.table == t && int(id.tableRow) == row {
+		id.table = nil
+		s.unsettled = append(s.unsettled, i)
+	}
+	t.objects[row] = 0
+	t.dormant.Remove(uint32(row))
+}
+
+// seat handles a row whose marker changed, or which holds another entity.
+func (s *Store) seat(t *table, row int, entityChanged bool) {
+	if !entityChanged {
+		s.Described = append(s.Described, t.objects[row])
+		return
+	}
+	s.unseat(t, row)
+	e := t.live[row]
+	i := s.Find(e)
+	if i != 0 && s.IsSubobject(i) != t.isSubobject {
+		s.vanish(i)
+		i = 0
+	}
+	if i == 0 {
+		i = s.create(e, t.isSubobject)
+	}
+	t.entities[row], t.objects[row] = e, i
+	s.identities[i].table, s.identities[i].tableRow = t, int32(row)
+	s.Described = append(s.Described, i)
+
+	// The row's shadow was another entity's, so it cannot show what changed.
+	o := &s.objects[i]
+	if o.flags&isDormant != 0 {
+		t.dormant.Set(uint32(row))
+	}
+	if o.flags&isDormant == 0 {
+		s.force(i, 0)
+	} else if o.shape != t.shape && o.flags&isNewborn == 0 {
+		s.Flush(i)
+	}
+}
+
+// vanish parts an object from its entity.
+func (s *Store) vanish(i Index) {
+	o, id := &s.objects[i], &s.identities[i]
+	if o.flags&isVanished != 0 {
+		return
+	}
+	o.flags |= isVanished
+	if t := id.table; t != nil {
+		// The next scan takes whatever is in the row as new.
+		t.entities[id.tableRow], t.objects[id.tableRow], id.table = column.Entity{}, 0, nil
+		t.dormant.Remove(uint32(id.tableRow))
+	}
+	if s.Find(id.entity) == i {
+		*s.claimOf(id.entity) = claim{}
+		s.Await(id.entity)
+	}
+	s.Vanished = append(s.Vanished, i)
+	if o.flags&(isPinned|isNewborn) == isPinned {
+		s.lingering = append(s.lingering, i)
+	} else {
+		s.end(i)
+	}
+}
+
+func (s *Store) end(i Index) {
+	s.Removed = append(s.Removed, i)
+	if s.IsSubobject(i) {
+		s.detach(i)
+	} else {
+		s.orphanSubobjects(i)
+	}
+}
+
+// Drop ends an object now. If its entity keeps its marker, the next scan gives it a new one.
+func (s *Store) Drop(i Index) {
+	if at := slices.Index(s.lingering, i); at >= 0 {
+		s.lingering = slices.Delete(s.lingering, at, at+1)
+		s.end(i)
+	}
+	s.objects[i].flags &^= isPinned
+	s.vanish(i)
+}
+
+// BeginTick ends the objects that stayed for the last tick's calls.
+func (s *Store) BeginTick() {
+	for _, i := range s.lingering {
+		s.end(i)
+	}
+	s.lingering = s.lingering[:0]
+}

@@ -1,0 +1,337 @@
+// Package store keeps the quantised state of a server's actors and subobjects. Each tick it scans the world for
+// objects that came and went, detects what changed, and encodes each change once for all who may see it.
+package store
+
+import (
+	"math"
+	"reflect"
+
+	"github.com/kelindar/bitmap"
+
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/internal/workers"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Index is an object's place in the store. Zero is none. It is reused, and is the low half of the object's id.
+type Index = int32
+
+// object is what the hot loops read of an actor or a subobject.
+type object struct {
+	shape *shape
+	row   int32
+	// changed and restructured are who must hear of this tick's values, and who needs a full record.
+	changed, restructured layout.Audiences
+	flags                 flags
+}
+
+type flags uint16
+
+const (
+	isSubobject flags = 1 << iota
+	// hasExtras is set once identity.extras exists.
+	hasExtras
+	isDormant
+	// isBare is an actor of the map that has slept from the start, and so has no state to send.
+	isBare
+	isOversize
+	isNewborn
+	// isPinned keeps an object that has calls to deliver for this tick, even if its entity is destroyed.
+	isPinned
+	isVanished
+	// needsRefresh and needsPushed are set while the object is listed in Store.forced.
+	needsRefresh
+	needsPushed
+	isTouched
+	needsSizing
+	// isNearLimit is an actor whose size only encoding it can tell from too large.
+	isNearLimit
+	// isRestless is an actor that has changed after the tick of its birth.
+	isRestless
+	// isFlushed is an actor that has ever been flushed.
+	isFlushed
+)
+
+// identity is the rest of an object.
+type identity struct {
+	entity     column.Entity
+	generation uint32
+	tableRow   int32
+	// table is nil while the object is in no row.
+	table  *table
+	owner  wire.NetID
+	extras *extras
+}
+
+// claim ties an entity to its object. An index of awaited means that it has none, but something refers to it.
+type claim struct {
+	generation uint32
+	index      Index
+}
+
+const awaited Index = -1
+
+// Markers are the component types that the store's owner reads itself.
+type Markers struct {
+	Actor, Subobject reflect.Type
+}
+
+// Trouble is a value that broke its tags, or an actor too large to send.
+type Trouble struct {
+	Entity    column.Entity
+	Component *schema.Component
+	Field     int
+	// Problem is zero for an actor that is too large.
+	Problem layout.Problem
+}
+
+// Orphan is a subobject whose actor has ended.
+type Orphan struct{ Subobject, Actor column.Entity }
+
+// Move is a new position. Unplaced means that the actor no longer has a component that places it.
+type Move struct {
+	X, Y     float64
+	Actor    Index
+	Unplaced bool
+}
+
+// Store holds every replicated object of one world.
+type Store struct {
+	world   *column.World
+	schema  *schema.Schema
+	pool    *workers.Pool
+	ids     []column.ID
+	markers [2]marker
+
+	objects    []object
+	identities []identity
+	claims     []claim
+	free       []Index
+	living     int
+	// subobjects counts those that are attached to an actor.
+	subobjects int
+
+	shapes map[column.Mask]*shape
+	tables map[layout.Address]*table
+	// tableOrder lists the tables as they were first seen.
+	tableOrder []*table
+	chunks     []chunk
+
+	// Epoch is the epoch of the coming send.
+	Epoch layout.Epoch
+	// Dirty has the actors that changed this tick for connections that do not own them.
+	Dirty bitmap.Bitmap
+	// Records has each actor's shared record.
+	Records []Record
+
+	// Described lists the objects that are new, in another row, or whose marker changed. Vanished lists those whose entities are
+	// gone, and Removed those that end this tick: the same, except that a pinned object ends a tick later.
+	Described, Vanished, Removed []Index
+	// Restructured lists the actors for which someone may need a full record.
+	Restructured []Index
+	Troubles     []Trouble
+	// EarlyMoves lists the positions that were found before the workers ran.
+	EarlyMoves []Move
+	// Orphans lists the subobjects whose actors ended. Whoever handles them empties it.
+	Orphans []Orphan
+
+	unsettled, lingering, pinned, newborn []Index
+	forced, touched                       []Index
+	marked                                []mark
+	// referencesStale is set when an entity that something refers to becomes an object.
+	referencesStale bool
+
+	lanes                         []lane
+	observed                      *bitmap.Bitmap
+	scanJob, detectJob, encodeJob func(int)
+}
+
+type marker struct {
+	id   column.ID
+	size int
+}
+
+// lane is one worker's memory.
+type lane struct {
+	quantiser layout.Quantiser
+	rows      []changedRows
+	touched   []Index
+	moves     []Move
+	troubles  []Trouble
+	writer    wire.BitWriter
+	arena     []byte
+	long      []Index
+	// Neighbouring lanes must not share a cache line.
+	_ [64]byte
+}
+
+// New returns an empty store.
+func New(world *column.World, s *schema.Schema, markers Markers, pool *workers.Pool) *Store {
+	st := &Store{
+		world: world, schema: s, pool: pool,
+		objects: make([]object, 1), identities: make([]identity, 1), Records: make([]Record, 1), Dirty: make(bitmap.Bitmap, 1),
+		shapes: map[column.Mask]*shape{}, tables: map[layout.Address]*table{},
+		lanes: make([]lane, pool.Count()),
+	}
+	for _, c := range s.Components() {
+		st.ids = append(st.ids, world.Register(c.Layout.Type))
+	}
+	for i, t := range []reflect.Type{markers.Actor, markers.Subobject} {
+		st.markers[i] = marker{world.Register(t), int(t.Size())}
+	}
+	st.lanes[0].quantiser.Identify = func(at layout.Address) wire.NetID {
+		return st.ID(st.Await(*layout.At[column.Entity](at)))
+	}
+	st.scanJob, st.detectJob, st.encodeJob = st.scanShare, st.detectShare, st.encodeShare
+	return st
+}
+
+// Len returns the number of objects.
+func (s *Store) Len() int { return s.living }
+
+// ID returns an object's id.
+func (s *Store) ID(i Index) wire.NetID {
+	return wire.NetID(s.identities[i].generation)<<32 | wire.NetID(i)
+}
+
+// ByID returns the object that has the id, or zero.
+func (s *Store) ByID(id wire.NetID) Index {
+	if i := Index(id); i > 0 && int(i) < len(s.objects) && s.ID(i) == id && !s.identities[i].entity.IsZero() {
+		return i
+	}
+	return 0
+}
+
+// Entity returns an object's entity, which may have been destroyed.
+func (s *Store) Entity(i Index) column.Entity { return s.identities[i].entity }
+
+// Find returns the object that an entity has, or zero.
+func (s *Store) Find(e column.Entity) Index {
+	if int(e.ID()) < len(s.claims) && s.claims[e.ID()].generation == e.Generation() {
+		return max(0, s.claims[e.ID()].index)
+	}
+	return 0
+}
+
+// Adopt is Find, but does not wait for the next scan to give a new actor or subobject its object.
+// It returns zero for any other entity. The world may be locked.
+func (s *Store) Adopt(e column.Entity) Index {
+	isActor := s.world.Has(e, s.markers[0].id)
+	if !isActor && !s.world.Has(e, s.markers[1].id) {
+		return 0
+	}
+	if i := s.Find(e); i != 0 {
+		return i
+	}
+	i := s.create(e, !isActor)
+	s.unsettled = append(s.unsettled, i)
+	return i
+}
+
+// Await is Find. If a living entity has no object yet, references are looked at again once it gets one.
+func (s *Store) Await(e column.Entity) Index {
+	i := s.Find(e)
+	if i == 0 && s.world.Alive(e) {
+		*s.claimOf(e) = claim{e.Generation(), awaited}
+	}
+	return i
+}
+
+// ReferencesStale reports whether an awaited entity has become an object this tick.
+func (s *Store) ReferencesStale() bool { return s.referencesStale }
+
+func (s *Store) claimOf(e column.Entity) *claim {
+	if missing := int(e.ID()) + 1 - len(s.claims); missing > 0 {
+		s.claims = append(s.claims, make([]claim, missing)...)
+	}
+	return &s.claims[e.ID()]
+}
+
+func (s *Store) create(e column.Entity, subobject bool) (i Index) {
+	if last := len(s.free) - 1; last >= 0 {
+		i, s.free = s.free[last], s.free[:last]
+	} else {
+		i = Index(len(s.objects))
+		s.objects, s.identities, s.Records = append(s.objects, object{}), append(s.identities, identity{}), append(s.Records, 0)
+		s.Dirty.Grow(uint32(i))
+	}
+	s.living++
+	s.objects[i].flags = isNewborn
+	if subobject {
+		s.objects[i].flags |= isSubobject
+	}
+	s.identities[i].entity = e
+	c := s.claimOf(e)
+	s.referencesStale = s.referencesStale || *c == claim{e.Generation(), awaited}
+	*c = claim{e.Generation(), i}
+	s.newborn = append(s.newborn, i)
+	s.force(i, needsPushed)
+	return i
+}
+
+// All yields every object.
+func (s *Store) All(yield func(Index) bool) {
+	for i := range s.identities {
+		if !s.identities[i].entity.IsZero() && s.objects[i].flags&isVanished == 0 && !yield(Index(i)) {
+			return
+		}
+	}
+}
+
+// IsSubobject reports whether the object is not an actor.
+func (s *Store) IsSubobject(i Index) bool { return s.objects[i].flags&isSubobject != 0 }
+
+// IsNewborn reports whether the object was made since the last send.
+func (s *Store) IsNewborn(i Index) bool { return s.objects[i].flags&isNewborn != 0 }
+
+// Newborn returns the objects made since the last send.
+func (s *Store) Newborn() []Index { return s.newborn }
+
+// IsVanished reports whether the object's entity is gone.
+func (s *Store) IsVanished(i Index) bool { return s.objects[i].flags&isVanished != 0 }
+
+// IsOversize reports whether the actor is too large to send.
+func (s *Store) IsOversize(i Index) bool { return s.objects[i].flags&isOversize != 0 }
+
+// IsRestless reports whether the actor has ever changed.
+func (s *Store) IsRestless(i Index) bool { return s.objects[i].flags&isRestless != 0 }
+
+// EndTick forgets this tick's changes, and frees the objects that ended.
+func (s *Store) EndTick(next layout.Epoch) {
+	for _, i := range s.touched {
+		o := &s.objects[i]
+		o.changed, o.restructured = 0, 0
+		o.flags &^= isTouched
+	}
+	for _, i := range s.newborn {
+		s.objects[i].flags &^= isNewborn
+	}
+	for _, i := range s.pinned {
+		s.objects[i].flags &^= isPinned
+	}
+	for _, i := range s.Removed {
+		s.release(i)
+	}
+	clear(s.Dirty)
+	s.touched, s.newborn, s.pinned = s.touched[:0], s.newborn[:0], s.pinned[:0]
+	s.Vanished, s.Removed, s.Restructured = s.Vanished[:0], s.Removed[:0], s.Restructured[:0]
+	s.Epoch, s.referencesStale = next, false
+	for l := range s.lanes {
+		s.lanes[l].endTick(s)
+	}
+}
+
+func (s *Store) release(i Index) {
+	if o := &s.objects[i]; o.shape != nil {
+		o.shape.release(o.row)
+	}
+	generation := s.identities[i].generation
+	s.objects[i], s.identities[i], s.Records[i] = object{}, identity{generation: generation + 1}, 0
+	s.living--
+	// An index whose generations are used up is retired, so that no id comes twice.
+	if generation < math.MaxUint32 {
+		s.free = append(s.free, i)
+	}
+}
