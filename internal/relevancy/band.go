@@ -1,0 +1,232 @@
+package relevancy
+
+import "math"
+
+// A band holds the actors whose cull distances lie within a factor of two, and every viewer.
+//
+// Distances are measured between anchors. An anchor follows its owner only once that is slack away, and only then
+// are its pairs tested. A pair enters at cull + 2*slack and leaves past 1.1*cull - 2*slack, so the true distance is
+// always on the right side of cull and of 1.1*cull.
+type band struct {
+	index, exponent int
+	slack           float64
+	// leastCull and mostCull span the cull distances that the band has ever held.
+	leastCull, mostCull float32
+	actors, viewers     grid
+}
+
+const (
+	// leaveFactor times the cull distance is where an actor is certainly irrelevant.
+	leaveFactor = 1.1
+	// slackShare of a band's least distance leaves 4.4% between entering and leaving.
+	slackShare = 1.0 / 72
+)
+
+// filing is where an actor is in the grid. Its band is nil if it has no position.
+type filing struct {
+	band *band
+	spot spot
+}
+
+type placement uint8
+
+const (
+	// An unplaced actor has no component that places it, and a lost one has never had a finite position.
+	unplaced placement = iota
+	lost
+	placed
+)
+
+type place struct {
+	position, anchor Point
+	// squaredSlack is zero until the actor is filed.
+	squaredSlack float64
+	status       placement
+}
+
+// radii returns the squared distances between anchors at which a pair enters and leaves.
+func (b *band) radii(cull float32) (enter, leave float64) {
+	enter, leave = float64(cull)+2*b.slack, float64(leaveFactor*float64(cull))-2*b.slack
+	return enter * enter, leave * leave
+}
+
+func (b *band) reach() float64 { return leaveFactor * float64(b.mostCull) }
+
+// crosses reports whether going from one squared distance to another could change a decision.
+func crosses(before, after, enter, leave float64) bool {
+	return after <= enter && before > enter || after > leave && before <= leave
+}
+
+func (g *Graph) bandFor(cull float32) *band {
+	_, exponent := math.Frexp(float64(cull))
+	for _, b := range g.bands {
+		if b.exponent == exponent {
+			b.leastCull, b.mostCull = min(b.leastCull, cull), max(b.mostCull, cull)
+			return b
+		}
+	}
+	least := math.Ldexp(0.5, exponent)
+	b := &band{
+		index: len(g.bands), exponent: exponent, slack: least * slackShare, leastCull: cull, mostCull: cull,
+		actors: grid{size: least / 2}, viewers: grid{size: 4 * least},
+	}
+	g.bands = append(g.bands, b)
+	for v := range g.viewers {
+		if viewer := &g.viewers[v]; viewer.conn != 0 {
+			viewer.anchors = append(viewer.anchors, viewerAnchor{Point: g.positionOf(viewer)})
+			g.fileViewer(int32(v), b)
+		}
+	}
+	return b
+}
+
+// Move gives an actor a new position. A worker may call it, with its own number, for actors that no other moves.
+// One that is not finite leaves the actor where it was.
+func (g *Graph) Move(worker int, a Actor, to Point) {
+	p := &g.places[a]
+	if p.anchor.squaredDistance(to) < p.squaredSlack {
+		p.position = to
+		return
+	}
+	l := &g.lanes[worker]
+	if !to.IsFinite() {
+		if p.status == unplaced {
+			p.status, l.drifted = lost, append(l.drifted, a)
+		}
+		return
+	}
+	if p.squaredSlack != 0 {
+		l.proposals = g.crossViewers(l.proposals, a, p.anchor, to)
+	}
+	p.position, p.anchor, p.status = to, to, placed
+	l.drifted = append(l.drifted, a)
+}
+
+// Unplace says that an actor has no position.
+func (g *Graph) Unplace(a Actor) {
+	if g.places[a].status != unplaced {
+		g.unfile(a)
+		g.places[a] = place{}
+		g.touch(a)
+	}
+}
+
+// Position returns where an actor is.
+func (g *Graph) Position(a Actor) (position Point, known bool) {
+	return g.places[a].position, g.places[a].status == placed
+}
+
+func (g *Graph) refileDrifted() {
+	for i := range g.lanes {
+		for _, a := range g.lanes[i].drifted {
+			if g.actors[a].band == nil {
+				g.touch(a)
+			} else {
+				g.file(a, g.places[a].anchor)
+			}
+		}
+		g.lanes[i].drifted = trimmed(g.lanes[i].drifted)
+	}
+}
+
+// refile puts an actor in the band of its cull distance.
+func (g *Graph) refile(a Actor) {
+	actor, p := &g.actors[a], &g.places[a]
+	if p.status != placed {
+		return
+	}
+	if b := g.bandFor(actor.Cull); b != actor.band {
+		g.unfile(a)
+		actor.band, p.anchor, p.squaredSlack = b, p.position, b.slack*b.slack
+	}
+	g.file(a, p.anchor)
+}
+
+func (g *Graph) unfile(a Actor) {
+	if g.actors[a].band != nil {
+		g.file(a, nowhere)
+		g.actors[a].band = nil
+	}
+}
+
+func (g *Graph) file(a Actor, at Point) {
+	actor := &g.actors[a]
+	actor.band.actors.move(actor.spot, entry{at, actor.Cull, a}, func(id int32, to spot) { g.actors[id].spot = to })
+}
+
+// crossViewers proposes an actor to the viewers whose radii its anchor crosses on a move.
+func (g *Graph) crossViewers(proposals []pair, a Actor, from, to Point) []pair {
+	b := g.actors[a].band
+	if b.viewers.index.Len() == 0 {
+		return proposals
+	}
+	enter, leave := b.radii(g.actors[a].Cull)
+	boxes, count := b.viewers.boxesAround(from, to, b.reach())
+	for _, box := range boxes[:count] {
+		for column := box.left; column <= box.right; column++ {
+			for row := box.bottom; row <= box.top; row++ {
+				for _, v := range b.viewers.entriesAt(column, row) {
+					if crosses(v.squaredDistance(from), v.squaredDistance(to), enter, leave) {
+						proposals = append(proposals, pair{g.viewers[v.id].conn, a})
+					}
+				}
+			}
+		}
+	}
+	return proposals
+}
+
+// crossActors proposes to a connection the actors whose radii a viewer's anchor crosses on a move.
+func (b *band) crossActors(proposals []pair, c Conn, from, to Point) []pair {
+	if b.actors.index.Len() == 0 {
+		return proposals
+	}
+	inner, _ := b.radii(b.leastCull)
+	_, outer := b.radii(b.mostCull)
+	boxes, count := b.actors.boxesAround(from, to, b.reach())
+	for _, box := range boxes[:count] {
+		for column := box.left; column <= box.right; column++ {
+			for row := box.bottom; row <= box.top; row++ {
+				nearFrom, farFrom := b.actors.squaredSpan(from, column, row)
+				nearTo, farTo := b.actors.squaredSpan(to, column, row)
+				if nearFrom > outer && nearTo > outer || farFrom < inner && farTo < inner {
+					continue
+				}
+				for _, a := range b.actors.entriesAt(column, row) {
+					if enter, leave := b.radii(a.cull); crosses(a.squaredDistance(from), a.squaredDistance(to), enter, leave) {
+						proposals = append(proposals, pair{c, a.id})
+					}
+				}
+			}
+		}
+	}
+	return proposals
+}
+
+// squaredSpan bounds the squared distances from a point to what is in a cell.
+func (g *grid) squaredSpan(p Point, column, row int64) (nearest, farthest float64) {
+	// So far out, a cell's edges cannot be told apart.
+	const exact = 1 << 40
+	if max(column, -column, row, -row) > exact {
+		return 0, math.Inf(1)
+	}
+	const halfWithMargin = 0.501
+	half := g.size * halfWithMargin
+	dx, dy := math.Abs(p.X-(float64(column)+0.5)*g.size), math.Abs(p.Y-(float64(row)+0.5)*g.size)
+	nearX, nearY := dx-half, dy-half
+	if nearX < 0 {
+		nearX = 0
+	}
+	if nearY < 0 {
+		nearY = 0
+	}
+	return nearX*nearX + nearY*nearY, (dx+half)*(dx+half) + (dy+half)*(dy+half)
+}
+
+// CellSize returns the side of the grid cells that hold an actor, or zero if it is in none.
+func (g *Graph) CellSize(a Actor) float64 {
+	if b := g.actors[a].band; b != nil {
+		return b.actors.size
+	}
+	return 0
+}

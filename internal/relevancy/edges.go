@@ -1,0 +1,52 @@
+package relevancy
+
+import "github.com/cellcast/cellcast/internal/layout"
+
+// edge is an entry in a doubly linked list: of the connections that hold an actor, or of the actors that name it.
+type edge struct {
+	to             int32
+	previous, next int32
+
+	// The rest is for a connection's holding.
+	slot     int32
+	expires  uint32
+	listedAt uint16
+	audience layout.Audience
+	lingers  bool
+}
+
+// edges keeps the entries of many lists, in pages so that growing copies nothing. Entry 0 ends a list.
+type edges struct {
+	pages      []*[pageEdges]edge
+	used, free int32
+}
+
+const pageEdges = 1024
+
+func (l *edges) at(e int32) *edge { return &l.pages[e/pageEdges][e%pageEdges] }
+
+func (l *edges) add(head *int32, to int32) (e int32) {
+	if e = l.free; e != 0 {
+		l.free = l.at(e).next
+	} else {
+		l.used++
+		if e = l.used; int(e/pageEdges) == len(l.pages) {
+			l.pages = append(l.pages, new([pageEdges]edge))
+		}
+	}
+	*l.at(e) = edge{to: to, next: *head}
+	l.at(*head).previous = e
+	*head = e
+	return e
+}
+
+func (l *edges) remove(head *int32, e int32) {
+	removed := l.at(e)
+	if removed.previous == 0 {
+		*head = removed.next
+	} else {
+		l.at(removed.previous).next = removed.next
+	}
+	l.at(removed.next).previous = removed.previous
+	removed.next, l.free = l.free, e
+}

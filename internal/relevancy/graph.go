@@ -1,0 +1,252 @@
+// Package relevancy decides which actors each connection gets.
+//
+// Nothing is scanned per tick. Whatever could change a decision, such as an actor crossing a radius or gaining an
+// owner, proposes the pairs that it affects, and one function, [Graph.Judge], decides each of them.
+package relevancy
+
+import (
+	"github.com/kelindar/bitmap"
+
+	"github.com/cellcast/cellcast/internal/intmap"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/workers"
+)
+
+// Actor and Conn are small numbers that the caller chooses and reuses. Zero is none.
+type (
+	// Actor numbers an actor.
+	Actor = int32
+	// Conn numbers a connection.
+	Conn = int32
+)
+
+// Observer hears of the graph's decisions.
+type Observer interface {
+	// Enter returns a slot, which the graph keeps for the pair.
+	Enter(c Conn, a Actor, audience layout.Audience) (slot int32)
+	Leave(c Conn, a Actor, slot int32)
+	// Recast says that a connection has another role for an actor that it holds.
+	Recast(c Conn, slot int32, audience layout.Audience)
+	// Allows is asked of filtered actors.
+	Allows(c Conn, a Actor) bool
+	// Looped reports an actor in a cycle of owners, or else of parents.
+	Looped(a Actor, ofOwners bool)
+}
+
+// Graph holds the actors and connections of one server.
+type Graph struct {
+	observer Observer
+	pool     *workers.Pool
+	tick     uint32
+
+	actors []actor
+	places []place
+	conns  []*conn
+	// Observed has the actors that some connection holds.
+	Observed bitmap.Bitmap
+	// everywhere has the actors that need no viewer near, and filtered those that are judged again each tick.
+	everywhere, filtered bitmap.Bitmap
+
+	holdings, kinship edges
+	groups            map[Group]*group
+	bands             []*band
+	viewers           []viewer
+	freeViewers       []int32
+
+	touched   []Actor
+	stale     []Conn
+	lingering []pair
+	proposals []pair
+	answers   map[pair]bool
+	lanes     []lane
+	lookJob   func(int)
+}
+
+type pair struct {
+	conn  Conn
+	actor Actor
+}
+
+// lane is one worker's memory.
+type lane struct {
+	proposals []pair
+	drifted   []Actor
+	strayed   []strayedViewer
+	_         [64]byte
+}
+
+type conn struct {
+	// held maps each actor that the connection has to its edge in Graph.holdings.
+	held    intmap.Map[Actor]
+	viewers []int32
+	groups  []Group
+	// roots are its players' controllers.
+	roots []Actor
+	// listed is what the game's nodes named this tick.
+	listed   []Actor
+	isListed intmap.Map[Actor]
+	pinned   []Actor
+	journey  uint32
+	isStale  bool
+}
+
+// New returns an empty graph.
+func New(observer Observer, pool *workers.Pool) *Graph {
+	g := &Graph{
+		observer: observer, pool: pool, lanes: make([]lane, pool.Count()), groups: map[Group]*group{}, answers: map[pair]bool{},
+		actors: make([]actor, 1), places: make([]place, 1), viewers: make([]viewer, 1),
+	}
+	g.lookJob = g.lookShare
+	return g
+}
+
+// Update decides every pair that may have changed since the last call.
+func (g *Graph) Update() {
+	g.tick++
+	clear(g.answers)
+	g.refileDrifted()
+	g.pool.Run(g.lookJob)
+	g.refileViewers()
+	for i := range g.lanes {
+		g.proposals = append(g.proposals, g.lanes[i].proposals...)
+		g.lanes[i].proposals = g.lanes[i].proposals[:0]
+	}
+
+	// Settling an actor may touch those that it owns.
+	for i := 0; i < len(g.touched); i++ {
+		g.settle(g.touched[i])
+	}
+	for _, a := range g.touched {
+		g.offer(a)
+	}
+	forEach(g.filtered, g.offer)
+	for _, c := range g.stale {
+		g.review(c)
+	}
+	g.proposals = append(g.proposals, g.lingering...)
+	g.touched, g.stale, g.lingering = g.touched[:0], g.stale[:0], g.lingering[:0]
+
+	// Deciding a pair may propose the actor's dependents.
+	for i := 0; i < len(g.proposals); i++ {
+		g.decide(g.proposals[i])
+	}
+	g.proposals = trimmed(g.proposals)
+}
+
+// trimmed empties a list, and frees it if a burst made it huge.
+func trimmed[T any](list []T) []T {
+	const burst = 1 << 15
+	if cap(list) > burst && len(list) < cap(list)/16 {
+		return nil
+	}
+	return list[:0]
+}
+
+func forEach(set bitmap.Bitmap, visit func(Actor)) {
+	if len(set) > 0 {
+		set.Range(func(a uint32) { visit(Actor(a)) })
+	}
+}
+
+func include(set *bitmap.Bitmap, a Actor, member bool) {
+	if member {
+		set.Set(uint32(a))
+	} else {
+		set.Remove(uint32(a))
+	}
+}
+
+func (g *Graph) propose(c Conn, a Actor) {
+	if c != 0 {
+		g.proposals = append(g.proposals, pair{c, a})
+	}
+}
+
+func (g *Graph) conn(c Conn) *conn {
+	if int(c) < len(g.conns) {
+		return g.conns[c]
+	}
+	return nil
+}
+
+func (g *Graph) decide(p pair) {
+	c, a := g.conn(p.conn), &g.actors[p.actor]
+	if c == nil || !a.exists {
+		return
+	}
+	reason, held := g.Judge(p.conn, p.actor), c.held.Get(p.actor)
+	switch {
+	case reason.Relevant() && held == 0:
+		audience := g.Audience(p.conn, p.actor)
+		held = g.holdings.add(&a.holders, p.conn)
+		holding := g.holdings.at(held)
+		holding.audience, holding.slot = audience, g.observer.Enter(p.conn, p.actor, audience)
+		c.held.Set(p.actor, held)
+		g.Observed.Set(uint32(p.actor))
+		g.proposeDependents(p)
+	case held == 0:
+	case !reason.Relevant():
+		g.release(p, held, true)
+		g.proposeDependents(p)
+	default:
+		g.keep(p, g.holdings.at(held), reason)
+	}
+}
+
+func (g *Graph) keep(p pair, holding *edge, reason Reason) {
+	if audience := g.Audience(p.conn, p.actor); audience != holding.audience {
+		holding.audience = audience
+		g.observer.Recast(p.conn, holding.slot, audience)
+	}
+	if reason != Lingering {
+		holding.lingers = false
+		return
+	}
+	if !holding.lingers {
+		holding.lingers, holding.expires = true, g.tick+uint32(g.actors[p.actor].Linger)
+	}
+	// The low bits of the tick keep a pair that is proposed twice from being listed twice.
+	if stamp := uint16(g.tick) | 1<<15; holding.listedAt != stamp {
+		holding.listedAt = stamp
+		g.lingering = append(g.lingering, p)
+	}
+}
+
+func (g *Graph) release(p pair, held int32, tell bool) {
+	a := &g.actors[p.actor]
+	if tell {
+		g.observer.Leave(p.conn, p.actor, g.holdings.at(held).slot)
+		g.conns[p.conn].held.Delete(p.actor)
+	}
+	if g.holdings.remove(&a.holders, held); a.holders == 0 {
+		g.Observed.Remove(uint32(p.actor))
+	}
+}
+
+func (g *Graph) proposeDependents(p pair) {
+	for e := g.actors[p.actor].kin; e != 0; e = g.kinship.at(e).next {
+		if child := g.kinship.at(e).to; g.actors[child].upstream == p.actor {
+			g.propose(p.conn, child)
+		}
+	}
+}
+
+// Holders calls visit with each connection that holds an actor, and its slot there.
+func (g *Graph) Holders(a Actor, visit func(c Conn, slot int32)) {
+	if int(a) >= len(g.actors) {
+		return
+	}
+	for e := g.actors[a].holders; e != 0; e = g.holdings.at(e).next {
+		visit(g.holdings.at(e).to, g.holdings.at(e).slot)
+	}
+}
+
+// Slot returns the slot in which a connection holds an actor.
+func (g *Graph) Slot(c Conn, a Actor) (slot int32, held bool) {
+	if conn := g.conn(c); conn != nil {
+		if e := conn.held.Get(a); e != 0 {
+			return g.holdings.at(e).slot, true
+		}
+	}
+	return 0, false
+}

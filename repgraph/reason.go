@@ -1,0 +1,61 @@
+package repgraph
+
+import "github.com/cellcast/cellcast/internal/relevancy"
+
+// Reason is the rule that decided whether an actor is relevant to a connection. Later versions may add reasons.
+type Reason uint8
+
+// The reasons. [Reason.String] describes each.
+const (
+	NotAnActor Reason = 0
+
+	Owned          = Reason(relevancy.Owned)
+	ViewTarget     = Reason(relevancy.ViewTarget)
+	AlwaysRelevant = Reason(relevancy.AlwaysRelevant)
+	ListedForGroup = Reason(relevancy.ListedForGroup)
+	ListedByNode   = Reason(relevancy.ListedByNode)
+	Instigated     = Reason(relevancy.Instigated)
+	OwnerRelevant  = Reason(relevancy.OwnerRelevant)
+	ParentRelevant = Reason(relevancy.ParentRelevant)
+	NoPosition     = Reason(relevancy.Unplaced)
+	InRange        = Reason(relevancy.InRange)
+	Lingering      = Reason(relevancy.Lingering)
+
+	MapNotLoaded     = Reason(relevancy.MapNotLoaded)
+	DeniedToGroup    = Reason(relevancy.DeniedToGroup)
+	FilteredByHook   = Reason(relevancy.FilteredByHook)
+	OwnerIrrelevant  = Reason(relevancy.OwnerIrrelevant)
+	NotOwner         = Reason(relevancy.NotOwner)
+	ParentIrrelevant = Reason(relevancy.ParentIrrelevant)
+	Hidden           = Reason(relevancy.Hidden)
+	OutOfRange       = Reason(relevancy.OutOfRange)
+)
+
+var reasonTexts = map[Reason]string{
+	NotAnActor:       "it is not an actor that the server has seen",
+	Owned:            "the connection owns it",
+	ViewTarget:       "it is a player's view target",
+	AlwaysRelevant:   "its class is relevant everywhere",
+	ListedForGroup:   "it is listed for one of the player's groups",
+	ListedByNode:     "a node of the game lists it",
+	Instigated:       "the player's pawn instigated it",
+	OwnerRelevant:    "it follows its owner, which is relevant",
+	ParentRelevant:   "its parent is relevant",
+	NoPosition:       "it has no position, so it is relevant everywhere",
+	InRange:          "it is within its cull distance of a viewer",
+	Lingering:        "it is out of range, and lingers",
+	MapNotLoaded:     "the client has yet to load its map",
+	DeniedToGroup:    "a group rule keeps it from the player",
+	FilteredByHook:   "a filter of the game keeps it from the player",
+	OwnerIrrelevant:  "it follows its owner, which is not relevant",
+	NotOwner:         "it goes to its owner alone",
+	ParentIrrelevant: "it is attached to a parent that is not relevant",
+	Hidden:           "it is hidden",
+	OutOfRange:       "it is beyond its cull distance from every viewer",
+}
+
+// Relevant reports whether the connection gets the actor.
+func (r Reason) Relevant() bool { return relevancy.Reason(r).Relevant() }
+
+// String describes the reason as a clause.
+func (r Reason) String() string { return reasonTexts[r] }
