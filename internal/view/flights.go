@@ -1,0 +1,99 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/cellcast/cellcast/internal/layout"
+)
+
+// flights holds, oldest first, which slots each unresolved packet carries.
+type flights struct {
+	packets []flight
+	// masks has width words for each packet.
+	masks []uint64
+	width int
+}
+
+type flight struct {
+	sequence uint32
+	// The packet makes its slots whole as of the tick before this epoch's, or later.
+	before layout.Epoch
+}
+
+func (f *flights) mask(packet int) []uint64 { return f.masks[packet*f.width:][:f.width] }
+
+func (f *flights) add(sequence uint64, before layout.Epoch) []uint64 {
+	f.packets = append(f.packets, flight{uint32(sequence), before})
+	f.masks = append(f.masks, make([]uint64, f.width)...)
+	return f.mask(len(f.packets) - 1)
+}
+
+func (f *flights) find(sequence uint64) int {
+	return slices.IndexFunc(f.packets, func(p flight) bool { return p.sequence == uint32(sequence) })
+}
+
+func (f *flights) remove(packet int) {
+	f.packets = append(f.packets[:packet], f.packets[packet+1:]...)
+	f.masks = append(f.masks[:packet*f.width], f.masks[(packet+1)*f.width:]...)
+}
+
+// widen makes room for a number of blocks. It doubles, so that a large join copies little.
+func (f *flights) widen(blocks int) {
+	if blocks <= f.width {
+		return
+	}
+	old := *f
+	f.width = max(blocks, 2*f.width)
+	f.masks = make([]uint64, len(f.packets)*f.width)
+	for packet := range f.packets {
+		copy(f.mask(packet), old.mask(packet))
+	}
+}
+
+// union returns a block's slots that are in any packet from the given one on.
+func (f *flights) union(block, firstPacket int) (slots uint64) {
+	for at := firstPacket*f.width + block; at < len(f.masks); at += f.width {
+		slots |= f.masks[at]
+	}
+	return slots
+}
+
+func (f *flights) clear(s int32) {
+	for at := int(s / blockSlots); at < len(f.masks); at += f.width {
+		f.masks[at] &^= 1 << (s % blockSlots)
+	}
+}
+
+// Delivered notes that the client has applied a packet.
+func (v *View) Delivered(sequence uint64) {
+	packet := v.flights.find(sequence)
+	if packet < 0 {
+		return
+	}
+	v.catchUp()
+	for n, slots := range v.flights.mask(packet)[:len(v.blocks)] {
+		if slots == 0 {
+			continue
+		}
+		gone := slots & v.blocks[n].gone
+		v.confirm(n, slots&^gone, v.packets[packet].before)
+		for ; gone != 0; gone &= gone - 1 {
+			v.free(lowest(n, gone))
+		}
+	}
+	v.flights.remove(packet)
+}
+
+// Lost makes a packet's slots pending again, except those that a later packet repairs.
+func (v *View) Lost(sequence uint64) {
+	packet := v.flights.find(sequence)
+	if packet < 0 {
+		return
+	}
+	for n, slots := range v.flights.mask(packet)[:len(v.blocks)] {
+		if slots != 0 {
+			v.blocks[n].pending |= slots &^ v.flights.union(n, packet+1)
+		}
+	}
+	v.flights.remove(packet)
+}
