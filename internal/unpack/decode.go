@@ -1,0 +1,321 @@
+package unpack
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// ApplyState applies the state of one packet. If that is malformed it returns false and leaves the world as it was,
+// and the mirror is then good only for [Mirror.Clear].
+func (m *Mirror) ApplyState(tick wire.Tick, state []byte) bool {
+	r := m.start(state)
+	for s := -1; r.Err() == nil; {
+		op := uint64(protocol.OpDelta)
+		switch gap := int(r.ReadUint(protocol.MaxSlots)) + 1; {
+		case gap < protocol.EscapeGap:
+			s += gap
+		case gap > protocol.EscapeGap:
+			s += gap - 1
+		default:
+			if op = r.ReadBits(protocol.OpBits); op == protocol.OpEnd {
+				return m.finish()
+			}
+			s = int(r.ReadUint(protocol.MaxSlots - 1))
+		}
+		if op == protocol.OpClose {
+			m.closeSlot(s, tick, protocol.Ending(r.ReadBits(protocol.EndingBits)))
+		} else {
+			m.readRecord(s, tick, op == protocol.OpFull)
+		}
+	}
+	return false
+}
+
+// ApplyRecord applies a record from a stream or a call, unless the slot has moved on.
+func (m *Mirror) ApplyRecord(s int, tick wire.Tick, full bool, record []byte) bool {
+	if tick <= m.slot(s).tick {
+		return true
+	}
+	m.start(record)
+	m.readRecord(s, tick, full)
+	return m.finish()
+}
+
+// ApplyClose closes a slot as of a tick, unless it has been opened again since.
+func (m *Mirror) ApplyClose(s int, tick wire.Tick, ending protocol.Ending) {
+	if tick >= m.slot(s).tick {
+		m.closeSlot(s, tick, ending)
+		m.commit()
+	}
+}
+
+func (m *Mirror) start(data []byte) *wire.BitReader {
+	m.reader.Reset(data)
+	m.decoder.Start(&m.reader)
+	return &m.reader
+}
+
+func (m *Mirror) finish() bool {
+	if !protocol.Whole(&m.reader) {
+		return false
+	}
+	m.commit()
+	return true
+}
+
+func (m *Mirror) slot(s int) *slot {
+	if s >= len(m.slots) {
+		m.slots = append(m.slots, make([]slot, s+1-len(m.slots))...)
+	}
+	return &m.slots[s]
+}
+
+func (m *Mirror) closeSlot(s int, tick wire.Tick, ending protocol.Ending) {
+	slot := m.slot(s)
+	actor := slot.actor
+	switch slot.actor, slot.tick = nil, tick; {
+	case actor == nil:
+	case actor.touched:
+		m.reader.Fail()
+	case ending == protocol.Irrelevant && m.staysPlaced(actor):
+		actor.Frozen, actor.restructured = true, true
+		m.touch(actor)
+	default:
+		m.depart(actor, ending)
+	}
+}
+
+func (m *Mirror) depart(o *Object, ending protocol.Ending) {
+	for _, subobject := range o.Subobjects {
+		m.depart(subobject, ending)
+	}
+	delete(m.byID, o.ID)
+	m.departures = append(m.departures, departure{o, ending})
+}
+
+func (m *Mirror) touch(o *Object) {
+	if !o.touched {
+		o.touched = true
+		m.touched = append(m.touched, o)
+	}
+}
+
+func (m *Mirror) readRecord(s int, tick wire.Tick, full bool) {
+	if !full && (s >= len(m.slots) || m.slots[s].actor == nil) {
+		m.reader.Fail()
+		return
+	}
+	slot := m.slot(s)
+	if slot.actor != nil && slot.actor.touched {
+		// A packet speaks of a slot once.
+		m.reader.Fail()
+		return
+	}
+	if full {
+		m.readFull(slot, tick)
+	} else {
+		m.readDelta(slot.actor)
+	}
+	if slot.tick = tick; slot.actor != nil {
+		slot.actor.Tick = tick
+	}
+}
+
+func (m *Mirror) readDelta(actor *Object) {
+	m.touch(actor)
+	if actor.bare {
+		return
+	}
+	m.readChanges(actor)
+	for _, subobject := range actor.Subobjects {
+		if m.reader.ReadBool() {
+			m.touch(subobject)
+			m.readChanges(subobject)
+		}
+	}
+}
+
+func (m *Mirror) readChanges(o *Object) {
+	for _, c := range o.components {
+		for sections := c.updated; sections != 0; sections &= sections - 1 {
+			if m.reader.ReadBool() {
+				section := &c.kind.Layout.Sections[bits.TrailingZeros64(sections)]
+				c.marked, m.decoder.Marks = true, c.marks
+				m.decoder.ReadDelta(section, section.Of(c.value))
+			}
+		}
+	}
+}
+
+func (m *Mirror) readFull(slot *slot, tick wire.Tick) {
+	r := &m.reader
+	id, audience := protocol.ReadID(r), layout.Audience(r.ReadBits(2))
+	actor := m.byID[id]
+	switch {
+	case id == 0 || audience >= layout.AudienceCount, actor != slot.actor && (slot.actor != nil || !actor.Frozen || actor.touched):
+		r.Fail()
+		return
+	case actor == nil:
+		actor = m.newObject(id, nil)
+	case actor.Frozen:
+		actor.Frozen = false
+		for _, o := range append(actor.Subobjects[:len(actor.Subobjects):len(actor.Subobjects)], actor) {
+			for _, c := range o.components {
+				c.had &= c.updated
+			}
+		}
+	}
+	slot.actor = actor
+	m.touch(actor)
+	actor.Audience, actor.Owner, actor.restructured = audience, 0, true
+	if r.ReadBool() {
+		actor.Owner = protocol.ReadID(r)
+	}
+	if r.ReadBool() {
+		// A record from before the last travel is of the old map, and must not claim an entity of the new one.
+		if placed, key := r.ReadBool(), r.ReadBits(64); placed && actor.isNew && tick > m.travelTick {
+			actor.key = key
+		}
+	}
+	if actor.bare = r.ReadBool(); !actor.bare {
+		m.readObject(actor)
+		m.readSubobjects(actor)
+	}
+}
+
+func (m *Mirror) readSubobjects(actor *Object) {
+	r := &m.reader
+	m.oldObjects = append(m.oldObjects[:0], actor.Subobjects...)
+	actor.Subobjects = actor.Subobjects[:0]
+	for r.ReadBool() {
+		id := protocol.ReadID(r)
+		o := m.byID[id]
+		if id == 0 || len(actor.Subobjects) == protocol.MaxSubobjects || o != nil && (o.Actor != actor || o.touched) {
+			r.Fail()
+			break
+		}
+		if o == nil {
+			o = m.newObject(id, actor)
+		}
+		actor.Subobjects = append(actor.Subobjects, o)
+		m.touch(o)
+		o.Static, o.restructured = int(r.ReadUint(uint64(len(m.schema.Statics())))), true
+		m.readObject(o)
+	}
+	for _, o := range m.oldObjects {
+		if !o.touched {
+			m.depart(o, protocol.Destroyed)
+		}
+	}
+}
+
+// readObject merges the components of a full record with those that the object had.
+func (m *Mirror) readObject(o *Object) {
+	r := &m.reader
+	m.oldInstances = append(m.oldInstances[:0], o.components...)
+	old := m.oldInstances
+	o.components = o.components[:0]
+	for index := -1; ; {
+		gap := int(r.ReadUint(uint64(len(m.kinds) - 1 - index)))
+		if index += gap; gap == 0 {
+			index = len(m.kinds)
+		}
+		for ; len(old) > 0 && old[0].kind.index < index; old = old[1:] {
+			m.unlist(old[0])
+		}
+		if gap == 0 {
+			return
+		}
+		var c *instance
+		if len(old) > 0 && old[0].kind.index == index {
+			c, old = old[0], old[1:]
+		}
+		m.readComponent(o, m.kinds[index], c)
+	}
+}
+
+// unlist handles a component that a full record leaves out. If its condition excludes this client, the client keeps
+// what it had. Otherwise the server has removed it.
+func (m *Mirror) unlist(c *instance) {
+	o := c.object
+	if c.updated = 0; c.kind.isListedFor(o.Actor.Audience) {
+		o.dropped = append(o.dropped, c)
+	} else {
+		o.components = append(o.components, c)
+	}
+}
+
+func (k *kind) isListedFor(audience layout.Audience) bool {
+	return k.Switchable || k.Condition.Initial().Has(audience)
+}
+
+func (m *Mirror) readComponent(o *Object, k *kind, c *instance) {
+	r := &m.reader
+	if hidden := k.Switchable && r.ReadBool(); c == nil && !hidden {
+		c = k.newInstance(o)
+		c.marked = true
+	}
+	if c != nil {
+		c.updated, o.components = 0, append(o.components, c)
+	}
+	for number := range k.Layout.Sections {
+		section, bit := &k.Layout.Sections[number], uint64(1)<<number
+		included, updated := true, true
+		if k.Conditional(section) || o.Actor != o {
+			included, updated = r.ReadBool(), r.ReadBool()
+		}
+		if updated && !included || included && c == nil {
+			r.Fail()
+			return
+		}
+		if !included {
+			continue
+		}
+		into := c
+		if updated {
+			c.updated |= bit
+		} else if c.had&bit != 0 {
+			// An initial value may be sent more than once, and only the first counts.
+			into = k.discarded()
+		}
+		into.gained, into.marked = into.gained || into.had&bit == 0, true
+		into.had |= bit
+		m.decoder.Marks = into.marks
+		m.decoder.ReadFull(section, section.Of(into.value))
+	}
+}
+
+func (k *kind) discarded() *instance {
+	if k.discard == nil {
+		k.discard = k.newInstance(nil)
+	}
+	return k.discard
+}
+
+// Clear removes every object. It also undoes whatever a malformed packet left half decoded.
+func (m *Mirror) Clear() {
+	for _, o := range m.touched {
+		o.touched = false
+	}
+	m.touched = m.touched[:0]
+	start := len(m.departures)
+	for _, o := range m.byID {
+		m.departures = append(m.departures, departure{object: o})
+	}
+	slices.SortFunc(m.departures[start:], func(a, b departure) int {
+		return cmp.Or(cmp.Compare(a.object.Actor.ID, b.object.Actor.ID), cmp.Compare(b.object.ID^b.object.Actor.ID, a.object.ID^a.object.Actor.ID))
+	})
+	for i := range m.departures {
+		m.departures[i].ending = Disconnected
+	}
+	clear(m.byID)
+	clear(m.referrers)
+	m.slots = nil
+	m.commit()
+	m.placement.init(m.placedID)
+}

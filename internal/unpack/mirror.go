@@ -1,0 +1,227 @@
+// Package unpack keeps a client's copy of the actors that it is sent. It decodes all the records of a packet, then
+// writes the world, then notifies, so malformed bytes never reach the world and a hook sees whole actors.
+package unpack
+
+import (
+	"reflect"
+
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Disconnected is the ending of what a client held when its connection closed.
+const Disconnected = protocol.Travelled + 1
+
+// Object is an actor or a subobject. Its memory is reused once it has left.
+type Object struct {
+	ID     wire.NetID
+	Entity column.Entity
+	// Actor is a subobject's actor, or the object itself.
+	Actor      *Object
+	Subobjects []*Object
+	// Static is one more than a static subobject's index in the schema, or zero.
+	Static int
+
+	// The next are set on actors.
+	Audience layout.Audience
+	Owner    wire.NetID
+	Tick     wire.Tick
+	// Frozen is an actor of the map that is in no slot.
+	Frozen bool
+	key    uint64
+	bare   bool
+
+	components []*instance
+	dropped    []*instance
+	// restructured is set by a full record, and touched while the object is in Mirror.touched.
+	isNew, restructured, touched, listed bool
+}
+
+// instance is one component of one object.
+type instance struct {
+	kind   *kind
+	object *Object
+	value  layout.Value
+	marks  []layout.Mark
+	// had has the sections that have ever come, and updated those that deltas speak of.
+	had, updated uint64
+	// received is the value as the server sent it, if a hook watches the component.
+	received   layout.Address
+	references []referrer
+	// gained is set when a section comes for the first time.
+	isNew, gained, marked bool
+}
+
+// kind is a component type.
+type kind struct {
+	*schema.Component
+	index    int
+	id       column.ID
+	free     []*instance
+	watchers []*Watcher
+	watched  bool
+	// old holds the value before an update, while hooks run.
+	old layout.Address
+	// discard takes values that must be read and not kept.
+	discard *instance
+}
+
+// Listener hears what happens to objects. The world is unlocked.
+type Listener interface {
+	// Describe writes an object's own components, after its entity is made or its header has changed.
+	Describe(o *Object)
+	Spawned(o *Object)
+	// Despawning runs while the entity is still there.
+	Despawning(o *Object, ending protocol.Ending)
+}
+
+// Markers are the component types that the mirror's owner defines.
+type Markers struct {
+	Proxy, Subobject, Placed reflect.Type
+}
+
+// Mirror is what a client holds.
+type Mirror struct {
+	world    *column.World
+	schema   *schema.Schema
+	listener Listener
+	kinds    []*kind
+
+	proxyID, subobjectID column.ID
+
+	slots     []slot
+	byID      map[wire.NetID]*Object
+	byEntity  map[column.Entity]*Object
+	referrers map[wire.NetID][]referrer
+	placement
+
+	// These are the work that decoding leaves for writing.
+	touched    []*Object
+	departures []departure
+
+	reader       wire.BitReader
+	decoder      layout.Decoder
+	restorer     layout.Restorer
+	free         []*Object
+	add, remove  []column.ID
+	oldInstances []*instance
+	oldObjects   []*Object
+	found        []referrer
+	// released holds what the entities that stayed behind still point to.
+	released []released
+	tidied   int
+}
+
+type slot struct {
+	actor *Object
+	// tick is that of the slot's last record or closing.
+	tick wire.Tick
+}
+
+type departure struct {
+	object *Object
+	ending protocol.Ending
+}
+
+// New returns an empty mirror.
+func New(world *column.World, s *schema.Schema, markers Markers, listener Listener) *Mirror {
+	m := &Mirror{
+		world: world, schema: s, listener: listener,
+		proxyID: world.Register(markers.Proxy), subobjectID: world.Register(markers.Subobject),
+		byID: map[wire.NetID]*Object{}, byEntity: map[column.Entity]*Object{}, referrers: map[wire.NetID][]referrer{},
+	}
+	m.placement.init(world.Register(markers.Placed))
+	for i, c := range s.Components() {
+		m.kinds = append(m.kinds, &kind{Component: c, index: i, id: world.Register(c.Layout.Type)})
+	}
+	m.restorer.Resolve = m.Resolve
+	return m
+}
+
+// ByID returns the object that has an id, or nil.
+func (m *Mirror) ByID(id wire.NetID) *Object { return m.byID[id] }
+
+// ByEntity returns the object that an entity stands for, or nil.
+func (m *Mirror) ByEntity(e column.Entity) *Object { return m.byEntity[e] }
+
+// Entity returns the living entity that stands for an id, or the zero entity.
+func (m *Mirror) Entity(id wire.NetID) column.Entity {
+	if o := m.byID[id]; o != nil && m.world.Alive(o.Entity) {
+		return o.Entity
+	}
+	return column.Entity{}
+}
+
+// Resolve stores at an address the entity that stands for an id.
+func (m *Mirror) Resolve(id wire.NetID, reference layout.Address) {
+	*layout.At[column.Entity](reference) = m.Entity(id)
+}
+
+func (m *Mirror) newObject(id wire.NetID, actor *Object) *Object {
+	o := pop(&m.free)
+	if o == nil {
+		o = new(Object)
+	}
+	*o = Object{ID: id, Actor: actor, isNew: true, components: o.components[:0], dropped: o.dropped[:0], Subobjects: o.Subobjects[:0]}
+	if actor == nil {
+		o.Actor = o
+	}
+	m.byID[id] = o
+	return o
+}
+
+func (k *kind) newInstance(o *Object) *instance {
+	c := pop(&k.free)
+	if c == nil {
+		c = &instance{kind: k, value: k.Layout.NewValue(), marks: make([]layout.Mark, len(k.Layout.Fields))}
+	}
+	c.object, c.isNew = o, true
+	return c
+}
+
+func (m *Mirror) recycle(c *instance) {
+	m.unlinkReferences(c)
+	if c.kind.Layout.Parts > 0 && m.world.Has(c.object.Entity, c.kind.id) {
+		m.released = append(m.released, released{c.object.Entity, c.value})
+		return
+	}
+	c.value.Reset(0)
+	clear(c.marks)
+	if !c.received.IsNil() {
+		c.received.Value(c.kind.Layout.Type).SetZero()
+	}
+	c.object, c.had, c.updated, c.gained, c.marked = nil, 0, 0, false, false
+	c.kind.free = append(c.kind.free, c)
+}
+
+// released is a second reference to the strings and slices of an entity that is no longer replicated.
+type released struct {
+	entity column.Entity
+	value  layout.Value
+}
+
+// Tidy forgets some released entities that have since been destroyed. Call it once a frame.
+func (m *Mirror) Tidy() {
+	const checksPerFrame = 16
+	for range min(checksPerFrame, len(m.released)) {
+		m.tidied = (m.tidied + 1) % len(m.released)
+		if last := len(m.released) - 1; !m.world.Alive(m.released[m.tidied].entity) {
+			m.released[m.tidied], m.released[last] = m.released[last], released{}
+			m.released = m.released[:last]
+		}
+	}
+	m.searched = false
+}
+
+func pop[T any](stack *[]*T) *T {
+	last := len(*stack) - 1
+	if last < 0 {
+		return nil
+	}
+	item := (*stack)[last]
+	*stack = (*stack)[:last]
+	return item
+}

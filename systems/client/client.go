@@ -1,0 +1,240 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/hooks"
+	"github.com/cellcast/cellcast/internal/journey"
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/internal/unpack"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Client is one world's end of a game. It outlives its connections.
+type Client struct {
+	ecsWorld *ecs.World
+	world    *column.World
+	schema   *schema.Schema
+	dialer   wire.Dialer
+	config   Config
+	clock    link.Clock
+	mirror   *unpack.Mirror
+	journey  journey.Journey
+
+	proxyID, subobjectID, placedID column.ID
+
+	// conn is nil while the client is disconnected, and err then says why.
+	conn *conn
+	err  error
+	// leaving holds the connections that are still saying goodbye.
+	leaving []*conn
+	// wanted is what the game has asked for, to be done in the next Receive.
+	wanted            *request
+	receiving, closed bool
+
+	players [protocol.MaxSeats]*Player
+	calls   []callSlot
+	stats   Stats
+
+	events  []wire.Event
+	ordered []orderedPacket
+	packet  link.Packet
+	reader  wire.BitReader
+	writer  wire.BitWriter
+	outbox  link.Outbox
+
+	onSpawn                  hooks.List[func(Spawn)]
+	onDespawn                hooks.List[func(Despawn)]
+	onJoin                   hooks.List[func(*Player)]
+	onLeave                  hooks.List[func(Leave)]
+	onPossess                hooks.List[func(Possession)]
+	onVoice                  hooks.List[func(Voice)]
+	onKeep                   hooks.List[func(ecs.Entity) bool]
+	afterReceive, beforeSend hooks.List[func()]
+}
+
+// request ends the present connection, and with dial starts another.
+type request struct {
+	dial   bool
+	target string
+}
+
+// New makes a client, and starts to connect it to the dialer's server. It registers the schema's components in the
+// world, which must be unlocked.
+func New(world *ecs.World, s *rep.Schema, dialer wire.Dialer, config Config) (*Client, error) {
+	if world == nil || s == nil || dialer == nil {
+		return nil, errors.New("client: New needs a world, a schema and a dialer")
+	}
+	if err := config.complete(); err != nil {
+		return nil, fmt.Errorf("client: bad config: %w", err)
+	}
+	c := &Client{ecsWorld: world, world: column.Bind(world), schema: (*schema.Schema)(s), dialer: dialer, config: config}
+	c.world.MustBeUnlocked("client.New")
+	markers := unpack.Markers{
+		Proxy: reflect.TypeFor[rep.Proxy](), Subobject: reflect.TypeFor[rep.Subobject](), Placed: reflect.TypeFor[rep.Placed](),
+	}
+	c.proxyID, c.subobjectID = c.world.Register(markers.Proxy), c.world.Register(markers.Subobject)
+	c.placedID = c.world.Register(markers.Placed)
+	c.mirror = unpack.New(c.world, c.schema, markers, (*mirrorListener)(c))
+	c.calls = make([]callSlot, len(c.schema.Calls()))
+	c.initJourney()
+	c.players[0] = &Player{client: c, login: config.Login}
+	c.dial("")
+	return c, nil
+}
+
+// Receive takes in what the server has sent, writes the world and runs the hooks. It never blocks.
+//
+// It returns nil while the client is connecting or connected. Once the connection has ended, the server's entities
+// are gone and it returns a [*wire.CloseError], until [Client.Connect]. It panics if the world is locked.
+func (c *Client) Receive(now time.Time) error {
+	if c.closed {
+		return net.ErrClosed
+	}
+	c.mustBeIdle("Receive")
+	c.clock.Set(now)
+	c.receiving = true
+	c.mirror.Tidy()
+	c.obey()
+	if c.conn != nil {
+		c.receive(c.conn)
+	}
+	c.leaving = slices.DeleteFunc(c.leaving, c.hasLeft)
+	for hook := range c.afterReceive.All {
+		hook()
+	}
+	if c.receiving = false; c.closed {
+		c.shutDown()
+	}
+	return c.err
+}
+
+// Send sends the calls made since the last Send, and acknowledges what has come. It never blocks.
+// Call it every frame, at any frame rate.
+func (c *Client) Send(now time.Time) {
+	if c.closed {
+		return
+	}
+	c.mustBeIdle("Send")
+	c.clock.Set(now)
+	for hook := range c.beforeSend.All {
+		hook()
+	}
+	if c.conn != nil {
+		c.send(c.conn)
+	}
+	for _, conn := range c.leaving {
+		c.send(conn)
+	}
+}
+
+func (c *Client) mustBeIdle(caller string) {
+	if c.world.MustBeUnlocked("client." + caller); c.receiving {
+		panic("cellcast: client." + caller + " was called from a hook; call it from the game loop")
+	}
+}
+
+// Connect leaves the present server, if any, and logs all the local players in at another, in the next Receive.
+// The target is in the dialer's terms; an empty one is the dialer's own server.
+func (c *Client) Connect(target string) { c.wanted = &request{dial: true, target: target} }
+
+// Disconnect leaves the server, in the next Receive. If the game keeps ticking, the reliable calls that it has
+// made are delivered first, for up to 2 s.
+func (c *Client) Disconnect() { c.wanted = &request{} }
+
+func (c *Client) obey() {
+	wanted := c.wanted
+	if c.wanted = nil; wanted == nil {
+		return
+	}
+	if c.conn != nil {
+		c.hangUp(wire.ErrLeft, "")
+	}
+	if wanted.dial {
+		c.dial(wanted.target)
+	}
+}
+
+// Close ends the connection at once, tries to tell the server, and removes the server's entities.
+// Later calls to Receive return [net.ErrClosed]. The world must be unlocked.
+func (c *Client) Close() error {
+	if c.closed {
+		return nil
+	}
+	c.world.MustBeUnlocked("client.Close")
+	if c.closed = true; !c.receiving {
+		c.shutDown()
+	}
+	return nil
+}
+
+func (c *Client) shutDown() {
+	if c.conn != nil {
+		c.send(c.conn)
+		c.hangUp(wire.ErrLeft, "")
+	}
+	for _, conn := range c.leaving {
+		conn.link.Abort(wire.ErrLeft, conn.id, &c.outbox)
+		c.outbox.Flush(c.clock.Now, conn.transport)
+		conn.release()
+	}
+	c.leaving = nil
+}
+
+// World returns the client's world.
+func (c *Client) World() *ecs.World { return c.ecsWorld }
+
+// Now returns the time last passed to Receive or Send.
+func (c *Client) Now() time.Time { return c.clock.Now }
+
+// ServerTick returns the newest tick heard of, or zero before the server has welcomed the client.
+func (c *Client) ServerTick() wire.Tick {
+	if c.conn == nil || c.conn.phase < loading {
+		return 0
+	}
+	return c.conn.link.NewestTick
+}
+
+// TickInterval returns the time between the server's ticks, or zero before it has welcomed the client.
+func (c *Client) TickInterval() time.Duration {
+	if c.conn == nil {
+		return 0
+	}
+	return c.conn.tickInterval
+}
+
+// AfterReceive adds a hook that runs at the end of each Receive, for a package that works beside the client.
+func (c *Client) AfterReceive(hook func()) (remove func()) { return c.afterReceive.Add(hook) }
+
+// BeforeSend adds a hook that runs at the start of each Send.
+func (c *Client) BeforeSend(hook func()) (remove func()) { return c.beforeSend.Add(hook) }
+
+// Stats is a client's counters.
+type Stats struct {
+	// Link is the present connection's, or zero.
+	Link wire.LinkStats
+	// BadPackets counts the malformed packets and unreliable messages that were dropped.
+	BadPackets uint64
+	// DroppedCalls counts the calls whose target was absent, or whose arguments broke their tags.
+	DroppedCalls uint64
+}
+
+// Stats returns the counters.
+func (c *Client) Stats() Stats {
+	stats := c.stats
+	if c.conn != nil {
+		stats.Link = c.conn.link.Report()
+	}
+	return stats
+}

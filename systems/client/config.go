@@ -1,0 +1,63 @@
+package client
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/protocol"
+)
+
+// Config tunes a client. The zero value is the default.
+type Config struct {
+	// Login is how the first player logs in.
+	Login Login
+	// ByteRate asks the server to send at most this many bytes a second, and at least 1,000. Zero asks for no limit.
+	ByteRate int
+	// Timeout is how long the server may be silent. Zero means 15 s.
+	Timeout time.Duration
+	// LoadingTimeout replaces Timeout while logging in or travelling, when the server may be loading. Zero means 60 s.
+	LoadingTimeout time.Duration
+	// MaxBacklog is the most reliable bytes that may wait before the connection closes. Zero means 1 MiB.
+	MaxBacklog int
+	// LoadMap loads the map that the server names. It runs in Receive. If it is nil, every map is empty.
+	LoadMap func(*rep.MapLoad)
+}
+
+// Login is what a player tells the server's login hooks.
+type Login struct {
+	// Credentials returns up to 8 KiB for the server, which may be bound to its challenge so that they cannot be
+	// replayed. It runs in Receive, once for each login. It may be nil.
+	Credentials func(challenge []byte) []byte
+	// Options is up to 32 pairs, each name and value of up to 1 KiB.
+	Options map[string]string
+}
+
+func (l Login) validate() error {
+	total := 0
+	for name, value := range l.Options {
+		if total += len(name) + len(value); max(len(name), len(value)) > protocol.MaxOptionText {
+			return fmt.Errorf("a login option is longer than %d bytes", protocol.MaxOptionText)
+		}
+	}
+	if len(l.Options) > protocol.MaxOptions || total > link.MaxPayload/2 {
+		return fmt.Errorf("a login has at most %d options, of %d bytes in all", protocol.MaxOptions, link.MaxPayload/2)
+	}
+	return nil
+}
+
+func (c *Config) complete() error {
+	c.Timeout = cmp.Or(c.Timeout, protocol.DefaultTimeout)
+	c.LoadingTimeout = cmp.Or(c.LoadingTimeout, max(c.Timeout, protocol.DefaultLoadingTimeout))
+	c.MaxBacklog = cmp.Or(c.MaxBacklog, link.DefaultBacklog)
+	return errors.Join(
+		link.CheckRate("ByteRate", c.ByteRate),
+		link.CheckTimeout("Timeout", c.Timeout),
+		link.CheckTimeout("LoadingTimeout", c.LoadingTimeout),
+		link.CheckBacklog("MaxBacklog", c.MaxBacklog),
+		c.Login.validate(),
+	)
+}

@@ -1,0 +1,260 @@
+package client
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/wire"
+)
+
+type phase uint8
+
+const (
+	dialling phase = iota
+	greeting
+	loggingIn
+	loading
+	playing
+)
+
+// conn is one connection to one server.
+type conn struct {
+	transport wire.Transport
+	target    string
+	id        wire.ConnID
+	link      link.Link
+	phase     phase
+	// started is whether the link has been given its first time.
+	started      bool
+	challenge    []byte
+	tickInterval time.Duration
+	// journey numbers the server's maps.
+	journey uint64
+}
+
+type orderedPacket struct {
+	order uint64
+	data  []byte
+}
+
+func (c *Client) dial(target string) {
+	c.conn, c.err = &conn{transport: c.dialer.Dial(target), target: target}, nil
+}
+
+func (conn *conn) release() {
+	// Nothing more will be sent or received, so a failure to close changes nothing.
+	_ = conn.transport.Close()
+}
+
+func (c *Client) receive(conn *conn) {
+	if !conn.started {
+		// The server's own interval comes with its welcome.
+		const usualInterval = time.Second / 30
+		conn.link.Init(c.clock.Elapsed, link.Config{Backlog: c.config.MaxBacklog, Interval: usualInterval}, nil)
+		conn.started = true
+	}
+	lost := c.poll(conn)
+	// Taking a batch in the order sent means that jitter alone never makes state stale.
+	slices.SortStableFunc(c.ordered, func(a, b orderedPacket) int { return cmp.Compare(a.order, b.order) })
+	for _, p := range c.ordered {
+		if c.receivePacket(conn, p.data); c.conn != conn {
+			return
+		}
+	}
+
+	timeout := c.config.Timeout
+	if conn.phase == loggingIn || conn.phase == loading || c.journey.Busy() {
+		timeout = c.config.LoadingTimeout
+	}
+	switch {
+	case lost != nil:
+		c.disconnected(lost)
+	case conn.link.Overflowed():
+		c.hangUp(wire.ErrOverflow, "")
+	case c.clock.Elapsed-conn.link.LastHeard > timeout:
+		c.hangUp(wire.ErrTimeout, "")
+	default:
+		c.advanceJourney(conn)
+		c.settlePlayers()
+	}
+}
+
+// poll fills c.ordered, and returns why the transport's connection ended, if it has.
+func (c *Client) poll(conn *conn) (lost *wire.CloseError) {
+	var err error
+	c.events, err = conn.transport.Receive(c.clock.Now, c.events[:0])
+	c.ordered = c.ordered[:0]
+	for _, event := range c.events {
+		switch event.Kind {
+		case wire.Connected:
+			conn.id, conn.phase, conn.link.LastHeard = event.Conn, greeting, c.clock.Elapsed
+			c.sendHello(conn)
+		case wire.Received:
+			c.ordered = append(c.ordered, orderedPacket{conn.link.Order(event.Data), event.Data})
+		case wire.Disconnected:
+			err = cmp.Or(event.Err, error(wire.ErrTransport))
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	return link.AsCloseError(err)
+}
+
+func (c *Client) receivePacket(conn *conn, datagram []byte) {
+	if !conn.link.Receive(c.clock.Elapsed, datagram, &c.packet) {
+		c.stats.BadPackets++
+		return
+	}
+	if c.packet.Closed != nil {
+		c.disconnected(c.packet.Closed)
+		return
+	}
+	state := c.packet.State
+	if len(state) > 0 && (conn.phase != playing || !c.mirror.ApplyState(c.packet.Tick, state)) {
+		c.hangUp(wire.ErrProtocol, "malformed state")
+		return
+	}
+	for _, stream := range [...]link.Stream{link.Bulk, link.Messages} {
+		for c.conn == conn {
+			message, wellFormed := conn.link.NextMessage(stream)
+			if !wellFormed || message != nil && !c.handle(conn, message) {
+				c.hangUp(wire.ErrProtocol, "malformed message")
+			}
+			if message == nil {
+				break
+			}
+		}
+	}
+	for _, message := range c.packet.Unreliable {
+		if c.conn == conn && conn.phase == playing && !c.handleUnreliable(conn, message) {
+			c.stats.BadPackets++
+		}
+	}
+}
+
+// handle reports whether a reliable message was well formed and in its place.
+func (c *Client) handle(conn *conn, message []byte) bool {
+	r := &c.reader
+	switch kind := protocol.ReadKind(r, message); {
+	case kind == protocol.Challenge && conn.phase == greeting:
+		return c.handleChallenge(conn, r)
+	case kind == protocol.Welcome && conn.phase == loggingIn:
+		return c.handleWelcome(conn, r)
+	case kind == protocol.Travel && conn.phase >= loading:
+		return c.handleTravel(conn, r)
+	case conn.phase != playing:
+		return false
+	case kind == protocol.Call:
+		return c.handleCall(conn, r, false)
+	case kind == protocol.Record:
+		record := readRecord(conn, r)
+		if !protocol.Whole(r) || !c.apply(record) {
+			return false
+		}
+		c.admitPlayers()
+		return true
+	case kind == protocol.Close:
+		slot, tick, ending := readSlot(r), readTick(conn, r), protocol.Ending(r.ReadBits(protocol.EndingBits))
+		if protocol.Whole(r) {
+			c.mirror.ApplyClose(slot, tick, ending)
+		}
+	case kind == protocol.Unplace:
+		tick, key := readTick(conn, r), r.ReadBits(64)
+		if protocol.Whole(r) && !c.journey.Busy() {
+			c.mirror.Unplace(key, tick)
+		}
+	default:
+		return c.handlePlayerMessage(kind, r)
+	}
+	return protocol.Whole(r)
+}
+
+func (c *Client) handleUnreliable(conn *conn, message []byte) bool {
+	switch r := &c.reader; protocol.ReadKind(r, message) {
+	case protocol.Call:
+		return c.handleCall(conn, r, true)
+	case protocol.Voice:
+		return c.handleVoice(r)
+	default:
+		return false
+	}
+}
+
+// record is an actor's state as a message carries it.
+type record struct {
+	slot int
+	tick wire.Tick
+	full bool
+	data []byte
+}
+
+func readRecord(conn *conn, r *wire.BitReader) record {
+	return record{readSlot(r), readTick(conn, r), r.ReadBool(), r.ReadBytes(link.MaxMessage)}
+}
+
+func readSlot(r *wire.BitReader) int { return int(r.ReadUint(protocol.MaxSlots - 1)) }
+
+func readTick(conn *conn, r *wire.BitReader) wire.Tick {
+	return conn.link.ExpandTick(r.ReadBits(link.TickBits))
+}
+
+func (c *Client) apply(r record) bool { return c.mirror.ApplyRecord(r.slot, r.tick, r.full, r.data) }
+
+func (c *Client) send(conn *conn) {
+	if conn.phase == dialling {
+		return
+	}
+	conn.link.Prepare(c.clock.Elapsed)
+	conn.link.Send(c.clock.Elapsed, 0, conn.id, &c.outbox)
+	c.outbox.Flush(c.clock.Now, conn.transport)
+}
+
+// hangUp ends the connection from this side. It lingers to tell the server why.
+func (c *Client) hangUp(reason wire.Reason, message string) {
+	conn := c.conn
+	if conn.phase == dialling {
+		conn.release()
+	} else {
+		conn.link.Close(c.clock.Elapsed, reason, message)
+		c.leaving = append(c.leaving, conn)
+	}
+	c.forgetServer(&wire.CloseError{Reason: reason, Message: message})
+}
+
+// disconnected handles a connection that the server or the transport ended.
+func (c *Client) disconnected(err *wire.CloseError) {
+	conn := c.conn
+	conn.release()
+	c.forgetServer(err)
+	if errors.Is(err, wire.ErrTravel) {
+		c.dial(cmp.Or(err.Message, conn.target))
+	}
+}
+
+func (c *Client) forgetServer(err *wire.CloseError) {
+	c.conn, c.err = nil, err
+	c.journey.Start(true)
+	for _, p := range c.players {
+		if p != nil {
+			p.unseat(err)
+		}
+	}
+	c.mirror.Clear()
+}
+
+// hasLeft reads a leaving connection's acknowledgements, and releases it once it is done.
+func (c *Client) hasLeft(conn *conn) bool {
+	done := c.poll(conn) != nil || conn.link.Finished(c.clock.Elapsed)
+	for _, p := range c.ordered {
+		done = conn.link.Receive(c.clock.Elapsed, p.data, &c.packet) && c.packet.Closed != nil || done
+	}
+	if done {
+		conn.release()
+	}
+	return done
+}

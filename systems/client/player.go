@@ -1,0 +1,192 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/internal/hooks"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Player is one person at this machine. It logs in again whenever the client changes server.
+type Player struct {
+	client *Client
+	seat   int
+	login  Login
+	state  seating
+
+	controller wire.NetID
+	// pawn and serial are the server's latest word on possession, and announced the serial that hooks have heard.
+	pawn              wire.NetID
+	serial, announced uint64
+	hadPawn           bool
+}
+
+type seating uint8
+
+const (
+	unseated seating = iota
+	asked
+	// An admitted player waits for its controller to arrive.
+	admitted
+	joined
+	// A leaving player keeps its seat until the server has freed it.
+	leaving
+	gone
+)
+
+// Leave says that a player is no longer in play, or was not let in.
+type Leave struct {
+	Player *Player
+	// Err is a [*wire.CloseError].
+	Err error
+}
+
+// Possession says that a player now drives a pawn.
+type Possession struct {
+	Player *Player
+	// Pawn is the zero entity if the player has lost the one that it had.
+	Pawn ecs.Entity
+}
+
+// OnJoin adds a hook that runs once a local player has logged in and its controller is in the world, before any call
+// to it and, for the first player, before any other actor arrives. It is the place to make local entities such as a HUD.
+func (c *Client) OnJoin(hook func(*Player)) (remove func()) { return c.onJoin.Add(hook) }
+
+// OnLeave adds a hook that runs when a local player's login is refused or ends, by itself or with the connection.
+func (c *Client) OnLeave(hook func(Leave)) (remove func()) { return c.onLeave.Add(hook) }
+
+// OnPossess adds a hook that runs once for a possession, when the controller and the pawn are both in the world.
+// It skips a possession that another has already replaced.
+func (c *Client) OnPossess(hook func(Possession)) (remove func()) { return c.onPossess.Add(hook) }
+
+// Player returns the first local player, whose login is the connection's.
+func (c *Client) Player() *Player { return c.players[0] }
+
+// AddPlayer logs in another player over the same connection, once the first has joined. There may be 8 in all.
+func (c *Client) AddPlayer(login Login) (*Player, error) {
+	if err := login.validate(); err != nil {
+		return nil, fmt.Errorf("client: %w", err)
+	}
+	for seat, p := range c.players {
+		if p == nil {
+			c.players[seat] = &Player{client: c, seat: seat, login: login}
+			return c.players[seat], nil
+		}
+	}
+	return nil, errors.New("client: a connection carries at most 8 players")
+}
+
+// Joined reports whether the player is in play.
+func (p *Player) Joined() bool { return p.state == joined }
+
+// Controller returns the actor that stands for the player, or the zero entity if it is not in play.
+func (p *Player) Controller() ecs.Entity {
+	if !p.Joined() {
+		return ecs.Entity{}
+	}
+	return p.client.mirror.Entity(p.controller)
+}
+
+// Pawn returns the actor that the player drives, or the zero entity.
+func (p *Player) Pawn() ecs.Entity {
+	if !p.Joined() || p.announced != p.serial || !p.drivesPawn() {
+		return ecs.Entity{}
+	}
+	return p.client.mirror.Entity(p.pawn)
+}
+
+func (p *Player) drivesPawn() bool {
+	pawn := p.client.mirror.ByID(p.pawn)
+	return pawn != nil && pawn.Audience == layout.Driver && pawn.Owner == p.controller
+}
+
+// Leave logs the player out for good. For the first player it is [Client.Disconnect].
+func (p *Player) Leave() {
+	switch c := p.client; {
+	case p.seat == 0:
+		c.Disconnect()
+	case p.state == unseated:
+		p.state, c.players[p.seat] = gone, nil
+	case p.state < leaving:
+		p.state = leaving
+		c.sendNumbers(c.conn, protocol.Leave, uint64(p.seat))
+	}
+}
+
+// unseat ends a login. Unless the player is dismissed, it will log in again on the next connection.
+func (p *Player) unseat(err error) {
+	was := p.state
+	*p = Player{client: p.client, seat: p.seat, login: p.login}
+	if was >= leaving {
+		p.state, p.client.players[p.seat] = gone, nil
+	}
+	if was != unseated || p.seat == 0 {
+		hooks.Run(&p.client.onLeave, Leave{p, err})
+	}
+}
+
+func (p *Player) dismiss(err error) {
+	p.state = gone
+	p.unseat(err)
+}
+
+func (c *Client) handlePlayerMessage(kind protocol.Kind, r *wire.BitReader) bool {
+	p := c.players[r.ReadUint(protocol.MaxSeats-1)]
+	if p == nil || p.state == unseated {
+		return false
+	}
+	switch kind {
+	case protocol.Joined:
+		if p.controller = protocol.ReadID(r); p.state == asked {
+			p.state = admitted
+		}
+	case protocol.Possess:
+		p.serial, p.pawn = r.ReadUint(math.MaxUint64), protocol.ReadID(r)
+	case protocol.Dismissed:
+		err := &wire.CloseError{Reason: wire.Reason(r.ReadBits(8)), Message: string(r.ReadBytes(protocol.MaxText)), Remote: true}
+		if p.seat == 0 || !protocol.Whole(r) {
+			return false
+		}
+		p.dismiss(err)
+	default:
+		return false
+	}
+	return protocol.Whole(r)
+}
+
+// admitPlayers runs the join hooks of the players whose controllers have arrived.
+func (c *Client) admitPlayers() {
+	for _, p := range c.players {
+		if p != nil && p.state == admitted && c.mirror.ByID(p.controller) != nil {
+			p.state = joined
+			hooks.Run(&c.onJoin, p)
+		}
+	}
+}
+
+// settlePlayers runs the hooks that were waiting for actors, and logs in the players that were waiting for the first.
+func (c *Client) settlePlayers() {
+	c.admitPlayers()
+	for _, p := range c.players {
+		if p == nil || c.conn == nil {
+			continue
+		}
+		if p.state == unseated && c.players[0].Joined() {
+			c.sendLogin(c.conn, p)
+		}
+		if p.state == joined && p.announced != p.serial && (p.pawn == 0 || p.drivesPawn()) {
+			p.announced = p.serial
+			c.sendNumbers(c.conn, protocol.PossessionAck, uint64(p.seat), p.serial)
+			if p.hadPawn || p.pawn != 0 {
+				p.hadPawn = p.pawn != 0
+				hooks.Run(&c.onPossess, Possession{p, p.Pawn()})
+			}
+		}
+	}
+}

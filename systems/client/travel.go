@@ -1,0 +1,68 @@
+package client
+
+import (
+	"math"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/journey"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Map returns the name of the present map, or of the one being loaded.
+func (c *Client) Map() string { return c.journey.Map }
+
+// OnKeep adds a hook that is asked, whenever the client leaves a map, about each entity that the client made itself.
+// Those that no hook keeps are destroyed. A seamless travel leaves two maps: the old one and the transition.
+func (c *Client) OnKeep(hook func(ecs.Entity) bool) (remove func()) { return c.onKeep.Add(hook) }
+
+func (c *Client) initJourney() {
+	c.journey = journey.Journey{Free: c.freeMap, Placed: func() {}}
+	if load := c.config.LoadMap; load != nil {
+		c.journey.Request = func(l *journey.Load) { load((*rep.MapLoad)(l)) }
+	}
+}
+
+func (c *Client) handleTravel(conn *conn, r *wire.BitReader) bool {
+	tick, number := readTick(conn, r), r.ReadUint(math.MaxUint32)
+	transition, name := string(r.ReadBytes(protocol.MaxMapName)), string(r.ReadBytes(protocol.MaxMapName))
+	if !protocol.Whole(r) {
+		return false
+	}
+	conn.journey = number
+	c.mirror.LeaveMap(tick)
+	c.journey.Start(false, transition, name)
+	c.advanceJourney(conn)
+	return true
+}
+
+func (c *Client) advanceJourney(conn *conn) {
+	if !c.journey.Busy() {
+		return
+	}
+	if err := c.journey.Advance(); err != nil {
+		c.hangUp(wire.ErrMapLoad, err.Error())
+	} else if !c.journey.Busy() {
+		conn.phase = playing
+		c.sendNumbers(conn, protocol.Loaded, conn.journey)
+	}
+}
+
+func (c *Client) freeMap() {
+	for _, e := range c.world.Entities() {
+		if c.world.Alive(e) && c.mirror.ByEntity(e) == nil && !c.keeps(e) {
+			c.world.Destroy(e)
+		}
+	}
+}
+
+func (c *Client) keeps(e ecs.Entity) bool {
+	for hook := range c.onKeep.All {
+		if !c.world.Has(e, c.placedID) && hook(e) {
+			return true
+		}
+	}
+	return false
+}

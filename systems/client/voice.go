@@ -1,0 +1,47 @@
+package client
+
+import (
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/hooks"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Voice is a frame of another player's speech.
+type Voice struct {
+	// Speaker is the id of the speaker's controller, which is the same for as long as that player is logged in.
+	Speaker wire.NetID
+	// Pawn is the speaker's pawn, if this client has it.
+	Pawn ecs.Entity
+	// Data is valid until the hook returns.
+	Data []byte
+}
+
+// Speak sends up to 1,000 opaque bytes, unreliably, to the players that the server lets hear this one.
+func (p *Player) Speak(data []byte) error {
+	if !p.Joined() {
+		return rep.ErrNotPlaying
+	}
+	if len(data) > protocol.MaxVoice {
+		return rep.ErrTooLarge
+	}
+	w := protocol.Voice.Start(&p.client.writer)
+	w.WriteUint(uint64(p.seat))
+	w.WriteBytes(data)
+	p.client.conn.link.SendUnreliable(w.Bytes())
+	return nil
+}
+
+// OnVoice adds a hook for other players' speech. It runs once a frame of speech, however many local players hear it.
+func (c *Client) OnVoice(hook func(Voice)) (remove func()) { return c.onVoice.Add(hook) }
+
+func (c *Client) handleVoice(r *wire.BitReader) bool {
+	voice := Voice{Speaker: protocol.ReadID(r), Pawn: c.mirror.Entity(protocol.ReadID(r)), Data: r.ReadBytes(protocol.MaxVoice)}
+	if !protocol.Whole(r) {
+		return false
+	}
+	hooks.Run(&c.onVoice, voice)
+	return true
+}

@@ -1,0 +1,120 @@
+package server
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/repgraph"
+)
+
+// Config tunes a server. The zero value is the default.
+type Config struct {
+	// TickRate is how many times a second the game calls Send, from 1 to 1,000. Zero means 30.
+	TickRate int
+	// MaxPlayers counts those in play and those logging in. Zero means 16,384.
+	MaxPlayers int
+	// ByteRate is the most bytes a second for one connection, and at least 1,000. Zero means no limit.
+	ByteRate int
+	// Timeout is how long a client may be silent, or take over one step of its login. Zero means 15 s.
+	Timeout time.Duration
+	// LoadingTimeout is how long a client may take to load a map. Zero means 60 s.
+	LoadingTimeout time.Duration
+	// MaxBacklog is the most reliable bytes that may wait, in either direction, before a connection closes.
+	// Zero means 1 MiB.
+	MaxBacklog int
+	// MaxCallsPerTick is the most messages that the server takes from one connection in one Receive. Further
+	// reliable ones wait in the backlog, and unreliable ones are dropped. Zero means 256.
+	MaxCallsPerTick int
+
+	// Classes describes the kinds of actor. Class 0 is the default class unless it has an entry.
+	Classes map[repgraph.ClassID]repgraph.Class
+
+	// Map is the first map. Nobody is welcomed until it has loaded. Empty means that there is none.
+	Map string
+	// TransitionMap is where both ends wait during a seamless travel. Empty means an empty map.
+	TransitionMap string
+	// LoadMap loads a map that has a name. It runs in Receive. If it is nil, every map is empty.
+	LoadMap func(*rep.MapLoad)
+
+	// Workers is how many goroutines share the work of Send, up to 256. Zero means 1. The bytes sent are the same
+	// for any number. With more than one, the hooks of [Server.OnPriority] run concurrently; no others do.
+	Workers int
+	// Random is the source of login challenges. Nil means crypto/rand.
+	Random io.Reader
+	// Logger gets at most one line a second, about the game's own faults. Nil means [slog.Default].
+	Logger *slog.Logger
+}
+
+const (
+	maxTickRate = 1000
+	maxWorkers  = 256
+	maxLinger   = time.Minute
+)
+
+func (c *Config) complete() error {
+	c.TickRate = cmp.Or(c.TickRate, 30)
+	c.MaxPlayers = cmp.Or(c.MaxPlayers, 16384)
+	c.Timeout = cmp.Or(c.Timeout, protocol.DefaultTimeout)
+	c.LoadingTimeout = cmp.Or(c.LoadingTimeout, max(c.Timeout, protocol.DefaultLoadingTimeout))
+	c.MaxBacklog = cmp.Or(c.MaxBacklog, link.DefaultBacklog)
+	c.MaxCallsPerTick = cmp.Or(c.MaxCallsPerTick, 256)
+	c.Workers = cmp.Or(c.Workers, 1)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.Random == nil {
+		c.Random = rand.Reader
+	}
+	problems := []error{
+		checkRange("TickRate", c.TickRate, 1, maxTickRate),
+		checkRange("MaxPlayers", c.MaxPlayers, 1, 1<<24),
+		checkRange("MaxCallsPerTick", c.MaxCallsPerTick, 1, math.MaxInt32),
+		checkRange("Workers", c.Workers, 1, maxWorkers),
+		link.CheckRate("ByteRate", c.ByteRate),
+		link.CheckTimeout("Timeout", c.Timeout),
+		link.CheckTimeout("LoadingTimeout", c.LoadingTimeout),
+		link.CheckBacklog("MaxBacklog", c.MaxBacklog),
+		checkMapName(c.Map),
+		checkMapName(c.TransitionMap),
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.Classes)) {
+		if err := checkClass(c.Classes[id]); err != nil {
+			problems = append(problems, fmt.Errorf("class %d: %w", id, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func checkClass(class repgraph.Class) error {
+	return errors.Join(
+		checkRange("Scope", class.Scope, repgraph.Nearby, repgraph.FollowOwner),
+		checkRange("CullDistance", class.CullDistance, 0, math.Inf(1)),
+		checkRange("Linger", class.Linger, 0, maxLinger),
+		checkRange("Priority", class.Priority, 0, 256),
+		checkRange("UpdateRate", class.UpdateRate, 0, math.MaxFloat32),
+		checkRange("FarUpdateRate", class.FarUpdateRate, 0, cmp.Or(class.UpdateRate, math.MaxFloat32)),
+	)
+}
+
+func checkRange[T cmp.Ordered](name string, value, least, most T) error {
+	if value >= least && value <= most {
+		return nil
+	}
+	return fmt.Errorf("%s is %v; make it from %v to %v", name, value, least, most)
+}
+
+func checkMapName(name string) error {
+	if len(name) > protocol.MaxMapName {
+		return fmt.Errorf("a map's name has at most %d bytes, and one has %d", protocol.MaxMapName, len(name))
+	}
+	return nil
+}

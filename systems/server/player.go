@@ -1,0 +1,167 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/relevancy"
+	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Player is one person in the game. A connection can carry several. Once a player has left, its methods do nothing.
+type Player struct {
+	server *Server
+	conn   *conn
+	seat   int
+	state  playerState
+	data   any
+
+	options  map[string]string
+	logins   []*Login
+	deadline time.Duration
+	// parting is why it is about to be logged out, or nil.
+	parting *wire.CloseError
+
+	controller ecs.Entity
+	id         wire.NetID
+	group      repgraph.Group
+	groups     []repgraph.Group
+
+	// viewer is its number in the graph, and zero while it has no controller.
+	viewer int32
+	sight  sight
+	// sentPawn is the pawn that the client was last told of, under the number serial.
+	sentPawn             wire.NetID
+	serial, acknowledged uint64
+	isUnsettled          bool
+	voice                limiter
+}
+
+type playerState uint8
+
+const (
+	seated playerState = iota
+	asking
+	approved
+	// A joining player has a controller, and is before the login hooks.
+	joining
+	inPlay
+	departing
+	gone
+)
+
+// sight is where a player looks from: a point, an actor, or by default its pawn.
+type sight struct {
+	target  ecs.Entity
+	point   relevancy.Point
+	isPoint bool
+}
+
+const firstPlayerGroup repgraph.Group = 1 << 63
+
+// ID returns the id of the player's controller, which no other player of this server ever has.
+func (p *Player) ID() wire.NetID { return p.id }
+
+// Controller returns the actor that stands for the player, and that only its own client has.
+// Destroying it kicks the player.
+func (p *Player) Controller() ecs.Entity { return p.controller }
+
+// InPlay reports whether the player has joined and not left.
+func (p *Player) InPlay() bool { return p.state == inPlay }
+
+// Loading reports whether the player's client has yet to enter the server's map.
+func (p *Player) Loading() bool { return p.conn.isLoading }
+
+// Peer returns what the transport knows of the player's client.
+func (p *Player) Peer() wire.Peer { return p.conn.peer }
+
+// Option returns one of the options that the client logged in with. It is the client's own text.
+func (p *Player) Option(name string) string { return p.options[name] }
+
+// Data returns the game's own value for the player.
+func (p *Player) Data() any { return p.data }
+
+// SetData replaces it.
+func (p *Player) SetData(data any) { p.data = data }
+
+// Link returns the figures of the player's connection.
+func (p *Player) Link() wire.LinkStats { return p.conn.link.Report() }
+
+// Kick removes the player, who gets [wire.ErrKicked] and the message after the reliable calls already made. The leave
+// hooks run in the next Receive. Kicking the first player of a connection closes it, for the others too.
+func (p *Player) Kick(message string) { p.server.remove(p, wire.ErrKicked, message) }
+
+// Redirect sends the player's client, with all its players, to another server, where it logs in by itself.
+// The target, of up to 1,000 bytes, is in the terms of the client's dialer.
+func (p *Player) Redirect(target string) error {
+	if target == "" || len(target) > link.MaxCloseMessage {
+		return fmt.Errorf("server: a target has 1 to %d bytes, and this one has %d", link.MaxCloseMessage, len(target))
+	}
+	if p.state < departing {
+		p.server.condemn(p.conn, wire.ErrTravel, target)
+	}
+	return nil
+}
+
+// Group returns the group that has only this player. Rules that list or deny an actor for it end when it leaves.
+func (p *Player) Group() repgraph.Group { return p.group }
+
+// Join puts the player in a group.
+func (p *Player) Join(group repgraph.Group) {
+	if p.viewer != 0 && !p.In(group) {
+		p.groups = append(p.groups, group)
+		p.server.graph.Join(p.conn.index, relevancy.Group(group))
+	}
+}
+
+// Leave takes the player out of a group.
+func (p *Player) Leave(group repgraph.Group) {
+	if at := slices.Index(p.groups, group); at >= 0 {
+		p.groups = slices.Delete(p.groups, at, at+1)
+		p.server.graph.Leave(p.conn.index, relevancy.Group(group))
+	}
+}
+
+// In reports whether the player is in a group.
+func (p *Player) In(group repgraph.Group) bool {
+	return group == repgraph.Everyone || slices.Contains(p.groups, group)
+}
+
+// SetViewTarget has the player look from an actor, which is then always relevant to it. The zero entity, or the end of
+// that actor, returns the view to its pawn. With no pawn either, the view stays where it last was.
+func (p *Player) SetViewTarget(actor ecs.Entity) {
+	p.sight = sight{target: actor}
+	p.server.unsettle(p)
+}
+
+// SetViewPoint has the player look from a point on the ground. A point that is not finite is ignored.
+func (p *Player) SetViewPoint(x, y float64) {
+	if point := (relevancy.Point{X: x, Y: y}); point.IsFinite() {
+		p.sight = sight{point: point, isPoint: true}
+		p.server.unsettle(p)
+	}
+}
+
+// SetFacing says which way the player looks, which raises the priority of what is ahead.
+// Zero, the default, means the way that its view moves.
+func (p *Player) SetFacing(x, y float64) {
+	if p.viewer != 0 {
+		p.server.graph.Face(p.viewer, relevancy.Point{X: x, Y: y})
+	}
+}
+
+// ViewPoint returns where the player looked from at the last Send, if anywhere.
+func (p *Player) ViewPoint() (x, y float64, known bool) {
+	if p.viewer == 0 {
+		return 0, 0, false
+	}
+	if point, known := p.server.graph.ViewerPosition(p.viewer); known {
+		return point.X, point.Y, true
+	}
+	return 0, 0, false
+}

@@ -1,0 +1,196 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// maxPacketsPerTick is the most packets taken from one connection in one Receive.
+const maxPacketsPerTick = 128
+
+// Receive takes in what the clients have sent, and runs the hooks and handlers that follow from it. It never blocks.
+//
+// An error never comes from what a client sent. It means that a map failed to load ([wire.ErrMapLoad]), or that a
+// transport has failed, and the server has dropped it with its players; the game may go on. After [Server.Close] it
+// is [net.ErrClosed]. Receive panics if the world is locked.
+func (s *Server) Receive(now time.Time) error {
+	if s.closed {
+		return net.ErrClosed
+	}
+	s.enter("server.Receive", now)
+	s.stage(StageReceive)
+	s.receives++
+	s.logOutDoomed()
+	s.dismissLeavers()
+	err := s.advanceTravel()
+
+	backlogged := s.backlogged
+	s.backlogged = nil
+	for _, c := range backlogged {
+		c.hasBacklog = false
+		s.readMessages(c)
+	}
+	for i := 0; i < len(s.endpoints); i++ {
+		if failure := s.poll(s.endpoints[i]); failure != nil {
+			err, s.endpoints = errors.Join(err, failure), slices.Delete(s.endpoints, i, i+1)
+			i--
+		}
+	}
+	for i := range s.lanes {
+		for _, c := range s.lanes[i].ailing {
+			s.treat(c)
+		}
+		clear(s.lanes[i].ailing)
+		s.lanes[i].ailing = s.lanes[i].ailing[:0]
+	}
+	s.advanceLogins()
+	s.forgetDropped()
+	for hook := range s.afterReceive.All {
+		hook()
+	}
+	if closeErr := s.leave(); closeErr != nil {
+		return errors.Join(err, closeErr)
+	}
+	return err
+}
+
+// poll handles a transport's events. If the transport has failed, it closes it and returns why.
+func (s *Server) poll(e *endpoint) (err error) {
+	s.events, err = e.transport.Receive(s.clock.Now, s.events[:0])
+	for i := range s.events {
+		event := &s.events[i]
+		switch index := e.byID.Get(event.Conn); {
+		case index == 0:
+			if event.Kind == wire.Connected {
+				s.accept(e, *event)
+			}
+		case event.Kind == wire.Received:
+			s.receivePacket(s.conns[index], event.Data)
+		case event.Kind == wire.Disconnected:
+			s.hungUp(s.conns[index], link.AsCloseError(event.Err))
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	for _, c := range e.conns {
+		if c.phase != dropped {
+			s.drop(c, link.AsCloseError(err))
+		}
+	}
+	return fmt.Errorf("server: a transport failed: %w", errors.Join(err, e.transport.Close()))
+}
+
+// hungUp drops a connection that its client has left, after the reliable messages that it was told had arrived.
+func (s *Server) hungUp(c *conn, err *wire.CloseError) {
+	if !c.hasBacklog {
+		s.drop(c, err)
+	} else if c.parting == nil {
+		c.parting = err
+	}
+}
+
+// count starts a connection's allowances afresh in each Receive.
+func (s *Server) count(c *conn) {
+	if c.counted != s.receives {
+		c.counted, c.packets, c.messages = s.receives, 0, 0
+	}
+}
+
+func (s *Server) receivePacket(c *conn, datagram []byte) {
+	s.count(c)
+	if c.packets++; c.packets > maxPacketsPerTick {
+		s.stats.ThrottledPackets++
+		return
+	}
+	if !c.link.Receive(s.clock.Elapsed, datagram, &s.packet) {
+		s.stats.BadPackets++
+		return
+	}
+	s.stats.PacketsReceived++
+	s.stats.BytesReceived += uint64(len(datagram))
+	if s.packet.Closed != nil {
+		s.hungUp(c, s.packet.Closed)
+		return
+	}
+	if s.packet.Reliable {
+		s.readMessages(c)
+	}
+	for _, message := range s.packet.Unreliable {
+		if c.messages++; !c.isListening() {
+			return
+		} else if int(c.messages) > s.config.MaxCallsPerTick {
+			s.stats.ThrottledCalls++
+		} else if !s.handleUnreliable(c, message) {
+			s.stats.BadPackets++
+		}
+	}
+}
+
+func (c *conn) isListening() bool { return c.doom == nil && c.phase < closing }
+
+func (s *Server) readMessages(c *conn) {
+	for s.count(c); c.isListening(); c.messages++ {
+		if int(c.messages) >= s.config.MaxCallsPerTick {
+			if !c.hasBacklog {
+				c.hasBacklog, s.backlogged = true, append(s.backlogged, c)
+			}
+			return
+		}
+		message, wellFormed := c.link.NextMessage(link.Messages)
+		if !wellFormed || message != nil && !s.handle(c, message) {
+			s.stats.BadPackets++
+			s.condemn(c, wire.ErrProtocol, "malformed or out-of-phase message")
+		}
+		if message == nil {
+			break
+		}
+	}
+	if c.parting != nil && c.phase != dropped {
+		s.drop(c, c.parting)
+	}
+}
+
+// handle reports whether a reliable message was well formed and in its place.
+func (s *Server) handle(c *conn, message []byte) bool {
+	r := &s.reader
+	switch kind := protocol.ReadKind(r, message); {
+	case kind == protocol.Hello && c.phase == awaitingHello:
+		return s.handleHello(c, r)
+	case kind == protocol.Login && (c.phase == awaitingLogin || c.phase == playing):
+		return s.handleLogin(c, r)
+	case kind == protocol.NetSpeed && c.phase == loading:
+		return s.handleNetSpeed(c, r)
+	case kind == protocol.Loaded && c.phase >= loading:
+		return s.handleLoaded(c, r)
+	case c.phase != playing:
+		return false
+	case kind == protocol.Call:
+		return s.handleCall(c, r, false)
+	case kind == protocol.Leave:
+		return s.handleLeave(c, r)
+	case kind == protocol.PossessionAck:
+		return s.handlePossessionAck(c, r)
+	default:
+		return false
+	}
+}
+
+func (s *Server) handleUnreliable(c *conn, message []byte) bool {
+	r := &s.reader
+	switch kind := protocol.ReadKind(r, message); {
+	case c.phase != playing:
+		return false
+	case kind == protocol.Call:
+		return s.handleCall(c, r, true)
+	default:
+		return kind == protocol.Voice && s.handleVoice(c, r)
+	}
+}

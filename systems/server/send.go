@@ -1,0 +1,120 @@
+package server
+
+import (
+	"time"
+
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/relevancy"
+	"github.com/cellcast/cellcast/internal/store"
+	"github.com/cellcast/cellcast/internal/view"
+	"github.com/cellcast/cellcast/internal/workers"
+)
+
+// batchDatagrams is how many packets a worker gathers before it hands them to their transport.
+const batchDatagrams = 64
+
+type sending struct {
+	lanes            []lane
+	moveJob, packJob func(worker int)
+}
+
+// lane is one worker's memory.
+type lane struct {
+	outbox  link.Outbox
+	ailing  []*conn
+	scratch view.Scratch
+}
+
+func (s *Server) initSending() {
+	s.lanes = make([]lane, s.pool.Count())
+	s.moveJob = func(worker int) { s.move(worker, s.store.Moves(worker)) }
+	s.packJob = s.packShare
+}
+
+// Send ends the tick: it finds what changed in the world, and sends each client what it may see and lacks, with this
+// tick's calls. It never blocks on a client. It panics if the world is locked.
+func (s *Server) Send(now time.Time) {
+	if s.closed {
+		return
+	}
+	s.enter("server.Send", now)
+	for hook := range s.beforeSend.All {
+		hook()
+	}
+	s.frame.NextEpoch = s.nextEpoch()
+
+	s.stage(StageDetect)
+	s.readWorld()
+	s.store.Detect()
+	for _, trouble := range s.store.Troubles {
+		s.fault(trouble.Entity, func() error { return describeTrouble(trouble) })
+	}
+
+	s.stage(StageGraph)
+	s.updateGraph()
+	s.tailor()
+	s.resetRestructured()
+	s.introduceNewcomers()
+	s.dispatchCalls()
+	s.tearOff()
+	s.announceUnplaced()
+	s.announceTravel()
+	s.closeDoomed()
+
+	s.stage(StageEncode)
+	s.store.Encode(&s.graph.Observed)
+
+	s.stage(StagePack)
+	s.pool.Run(s.packJob)
+	s.store.EndTick(s.frame.NextEpoch)
+	s.frame.Tick++
+
+	s.runLifeHooks()
+	s.reportFaults()
+	if err := s.leave(); err != nil {
+		s.config.Logger.Warn("cellcast: closing a transport failed", "error", err)
+	}
+}
+
+func (s *Server) updateGraph() {
+	s.move(0, s.store.EarlyMoves)
+	s.pool.Run(s.moveJob)
+	for _, index := range s.store.Removed {
+		s.removeFromGraph(index, s.endingOf(index))
+	}
+	s.settlePlayers()
+	s.pinTargets()
+	s.runNodes()
+	s.graph.Update()
+}
+
+func (s *Server) move(worker int, moves []store.Move) {
+	for i := range moves {
+		if m := &moves[i]; m.Unplaced {
+			s.graph.Unplace(m.Actor)
+		} else {
+			s.graph.Move(worker, m.Actor, relevancy.Point{X: m.X, Y: m.Y})
+		}
+	}
+}
+
+func (s *Server) packShare(worker int) {
+	l, now := &s.lanes[worker], s.clock.Elapsed
+	for _, e := range s.endpoints {
+		for _, c := range workers.Share(s.pool, worker, e.conns) {
+			c.link.Prepare(now)
+			if c.phase == playing {
+				c.view.Diff(&l.scratch)
+			}
+			c.link.Send(now, s.frame.Tick, c.id, &l.outbox)
+			c.view.Finish()
+			if s.isAiling(c) && len(l.ailing) < len(s.conns) {
+				l.ailing = append(l.ailing, c)
+			}
+			if len(l.outbox.Datagrams) >= batchDatagrams {
+				l.outbox.Flush(s.clock.Now, e.transport)
+			}
+		}
+		l.outbox.Flush(s.clock.Now, e.transport)
+	}
+}

@@ -1,0 +1,157 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/hooks"
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/relevancy"
+	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/internal/store"
+	"github.com/cellcast/cellcast/internal/view"
+	"github.com/cellcast/cellcast/internal/workers"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Server is the authority over one world.
+type Server struct {
+	ecsWorld *ecs.World
+	world    *column.World
+	schema   *schema.Schema
+	config   Config
+	interval time.Duration
+	clock    link.Clock
+	pool     *workers.Pool
+	store    *store.Store
+	graph    *relevancy.Graph
+	// frame's tick is that of the coming Send.
+	frame view.Frame
+
+	actorID, subobjectID, placedID column.ID
+
+	// Each of these is declared in the file that works on it.
+	connections
+	logins
+	roster
+	actors
+	subobjects
+	possessions
+	relevance
+	updates
+	calls
+	travel
+	window
+	sending
+	faults
+
+	stats        Stats
+	busy, closed bool
+	reader       wire.BitReader
+	writer       wire.BitWriter
+
+	onStage                  hooks.List[func(Stage)]
+	afterReceive, beforeSend hooks.List[func()]
+}
+
+// New makes a server, which owns the transport from then on. It registers the schema's components in the world,
+// which must be unlocked.
+func New(world *ecs.World, s *rep.Schema, transport wire.Transport, config Config) (*Server, error) {
+	if world == nil || s == nil || transport == nil {
+		return nil, errors.New("server: New needs a world, a schema and a transport")
+	}
+	if err := config.complete(); err != nil {
+		return nil, fmt.Errorf("server: bad config: %w", err)
+	}
+	srv := &Server{
+		ecsWorld: world, world: column.Bind(world), schema: (*schema.Schema)(s), config: config,
+		interval: time.Second / time.Duration(config.TickRate),
+	}
+	srv.world.MustBeUnlocked("server.New")
+	markers := store.Markers{Actor: reflect.TypeFor[rep.Actor](), Subobject: reflect.TypeFor[rep.Subobject]()}
+	srv.actorID, srv.subobjectID = srv.world.Register(markers.Actor), srv.world.Register(markers.Subobject)
+	srv.placedID = srv.world.Register(reflect.TypeFor[rep.Placed]())
+	srv.pool = workers.New(config.Workers)
+	srv.store = store.New(srv.world, srv.schema, markers, srv.pool)
+	srv.graph = relevancy.New((*graphObserver)(srv), srv.pool)
+	srv.frame = view.Frame{Store: srv.store, Tick: 1}
+	srv.initClasses()
+	srv.initSubobjects()
+	srv.initSending()
+	srv.initTravel()
+	srv.typed = make([]callSlot, len(srv.schema.Calls()))
+	srv.AddTransport(transport)
+	return srv, nil
+}
+
+// Close ends every connection, tries to tell the clients, runs the leave hooks and closes the transports.
+// It needs the world unlocked. Called from a hook, it takes effect when Receive or Send returns.
+func (s *Server) Close() error {
+	if s.closed {
+		return nil
+	}
+	s.world.MustBeUnlocked("server.Close")
+	if s.closed = true; s.busy {
+		return nil
+	}
+	return s.shutDown()
+}
+
+func (s *Server) shutDown() error {
+	var problems []error
+	for _, e := range s.endpoints {
+		outbox := &s.lanes[0].outbox
+		for _, c := range e.conns {
+			if c.phase != dropped {
+				c.link.Abort(wire.ErrShutdown, c.id, outbox)
+				outbox.Flush(s.clock.Now, e.transport)
+				s.drop(c, &wire.CloseError{Reason: wire.ErrShutdown})
+			}
+		}
+		problems = append(problems, e.transport.Close())
+	}
+	s.endpoints = nil
+	s.pool.Close()
+	return errors.Join(problems...)
+}
+
+// enter starts Receive or Send, and leave ends it.
+func (s *Server) enter(caller string, now time.Time) {
+	if s.world.MustBeUnlocked(caller); s.busy {
+		panic("cellcast: " + caller + " was called from a hook; call it from the game loop")
+	}
+	s.busy = true
+	s.clock.Set(now)
+}
+
+func (s *Server) leave() error {
+	s.stage(StageGame)
+	if s.busy = false; s.closed {
+		return s.shutDown()
+	}
+	return nil
+}
+
+// World returns the server's world.
+func (s *Server) World() *ecs.World { return s.ecsWorld }
+
+// TickInterval returns the time between ticks.
+func (s *Server) TickInterval() time.Duration { return s.interval }
+
+// Tick returns the number of the present tick, which the next Send ends.
+func (s *Server) Tick() wire.Tick { return s.frame.Tick }
+
+// Now returns the time last passed to Receive or Send.
+func (s *Server) Now() time.Time { return s.clock.Now }
+
+// AfterReceive adds a hook that runs at the end of each Receive, for a package that works beside the server.
+func (s *Server) AfterReceive(hook func()) (remove func()) { return s.afterReceive.Add(hook) }
+
+// BeforeSend adds a hook that runs at the start of each Send. What it writes goes out in that Send.
+func (s *Server) BeforeSend(hook func()) (remove func()) { return s.beforeSend.Add(hook) }

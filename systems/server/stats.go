@@ -1,0 +1,73 @@
+package server
+
+import "github.com/cellcast/cellcast/internal/hooks"
+
+// Stage is a part of the tick. Later versions may add stages.
+type Stage uint8
+
+const (
+	// StageGame is the time outside Receive and Send.
+	StageGame Stage = iota
+	// StageReceive reads packets, and runs the hooks and handlers that they cause.
+	StageReceive
+	// StageDetect finds and quantises what changed in the world.
+	StageDetect
+	// StageGraph decides which actors each connection gets, and gives it its calls.
+	StageGraph
+	// StageEncode encodes each changed actor once.
+	StageEncode
+	// StagePack builds each connection's packets and hands them to its transport.
+	StagePack
+)
+
+// String returns the stage's name in lower case.
+func (s Stage) String() string {
+	if s > StagePack {
+		return "unknown"
+	}
+	return [...]string{"game", "receive", "detect", "graph", "encode", "pack"}[s]
+}
+
+// OnStage adds a hook that runs as each stage begins, and so as the one before it ends. It is for timing a tick,
+// since the server never reads a clock, and must change nothing.
+func (s *Server) OnStage(hook func(Stage)) (remove func()) { return s.onStage.Add(hook) }
+
+func (s *Server) stage(next Stage) { hooks.Run(&s.onStage, next) }
+
+// Stats is a server's gauges, and its counters since it started.
+type Stats struct {
+	// Connections includes those that are logging in or closing.
+	Connections, Players int
+	// Objects is the number of actors and subobjects.
+	Objects int
+
+	PacketsSent, PacketsReceived uint64
+	// BytesSent and BytesReceived are before encryption.
+	BytesSent, BytesReceived uint64
+	// BadPackets counts the malformed or out-of-phase packets and unreliable messages that were dropped.
+	BadPackets uint64
+	// ThrottledPackets counts those dropped because a connection sent more than 128 in a tick.
+	ThrottledPackets uint64
+
+	// UnownedCalls counts the calls dropped because their sender does not own the target, or it is gone.
+	UnownedCalls uint64
+	// InvalidCalls counts the calls dropped because their arguments broke their tags or failed a validator.
+	InvalidCalls uint64
+	// ThrottledCalls counts the calls and voice frames dropped for passing a rate limit or MaxCallsPerTick.
+	ThrottledCalls uint64
+	// HiddenReferences counts the arguments that were read as nil because their sender does not have the target.
+	HiddenReferences uint64
+	// Faults counts what [Server.OnFault] reports.
+	Faults uint64
+}
+
+// Stats returns the gauges and counters.
+func (s *Server) Stats() Stats {
+	stats := s.stats
+	stats.Players, stats.Objects = len(s.players), s.store.Len()
+	for i := range s.lanes {
+		stats.PacketsSent += s.lanes[i].outbox.Packets
+		stats.BytesSent += s.lanes[i].outbox.Bytes
+	}
+	return stats
+}
