@@ -2,9 +2,11 @@ package rep
 
 import (
 	"fmt"
+	"hash/fnv"
 	"reflect"
 
 	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/wire"
 )
 
 // Schema is all that a game replicates. It is immutable, and any number of servers and clients may share it.
@@ -53,5 +55,23 @@ func Static[Host, Part any](name string) Item {
 func must(err error, what, name string) {
 	if err != nil {
 		panic(fmt.Sprintf("cellcast: %s %q: %v", what, name, err))
+	}
+}
+
+// Fingerprint returns a hash that is the same for two schemas if a client of one can log in to a server of the other.
+func (s *Schema) Fingerprint() uint64 {
+	var w wire.BitWriter
+	(*schema.Schema)(s).Manifest().Write(&w)
+	hash := fnv.New64a()
+	hash.Write(w.Bytes())
+	return hash.Sum64()
+}
+
+// Components yields the name and the type of each component, in order of name. Range over it.
+func (s *Schema) Components(yield func(name string, t reflect.Type) bool) {
+	for _, c := range (*schema.Schema)(s).Components() {
+		if !yield(c.Name, c.Layout.Type) {
+			return
+		}
 	}
 }

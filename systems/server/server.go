@@ -141,6 +141,9 @@ func (s *Server) leave() error {
 // World returns the server's world.
 func (s *Server) World() *ecs.World { return s.ecsWorld }
 
+// Schema returns the server's schema.
+func (s *Server) Schema() *rep.Schema { return (*rep.Schema)(s.schema) }
+
 // TickInterval returns the time between ticks.
 func (s *Server) TickInterval() time.Duration { return s.interval }
 
