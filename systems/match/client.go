@@ -1,0 +1,164 @@
+package match
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/hooks"
+	"github.com/cellcast/cellcast/systems/client"
+)
+
+// Client follows the server's match. Its hooks run inside the client's Receive, with the world unlocked.
+type Client struct {
+	cl    *client.Client
+	world *ecs.World
+
+	actor  ecs.Entity
+	status Status
+	// announced is the state that the hooks last heard of.
+	announced State
+	// clock is the server's time as it was reckoned at clockSet.
+	clock    time.Duration
+	clockSet time.Time
+	onState  hooks.List[func(Change)]
+
+	play play
+	// placed lists the map's actors that are in play. The client reports no end for one that it was never sent.
+	placed []ecs.Entity
+}
+
+// NewClient follows the match of a client's server. Call it before the client's first Receive.
+// It panics if the schema lacks [Items].
+func NewClient(cl *client.Client) *Client {
+	m := &Client{cl: cl, world: cl.World()}
+	client.OnChange(cl, m.receiveStatus)
+	cl.OnSpawn(m.spawned)
+	cl.OnDespawn(m.despawned)
+	cl.OnLeave(m.left)
+	cl.AfterReceive(m.afterReceive)
+	return m
+}
+
+// State returns the newest state heard of. It is [Entering] until the first, and [Leaving] during a seamless travel.
+func (m *Client) State() State { return m.status.State }
+
+// Time returns the server's time, counted on from the last [Status] and so behind by about the latency.
+// It never runs backwards on one connection. It suits a match's clock; prediction/timeline has a finer one.
+func (m *Client) Time() time.Duration {
+	if m.clockSet.IsZero() {
+		return 0
+	}
+	// A server that falls behind counts slower than the client, which must not run away from it.
+	const longestGuess = 2 * time.Second
+	return max(m.clock, min(m.clock+m.cl.Now().Sub(m.clockSet), m.status.Time+longestGuess))
+}
+
+// Elapsed returns how long the match has been in its state.
+func (m *Client) Elapsed() time.Duration { return m.Time() - m.status.Since }
+
+// Actor returns the actor that has the [Status], or the zero entity until it arrives on each map.
+func (m *Client) Actor() ecs.Entity { return m.actor }
+
+// PlayerState returns the actor that has a local player's [PlayerState], or the zero entity until it arrives.
+// For all the players, query that component.
+func (m *Client) PlayerState(p *client.Player) (actor ecs.Entity) {
+	controller, id := get[rep.Proxy](m.world, p.Controller()), ecs.ComponentID[PlayerState](m.world)
+	for query := m.world.Query(ecs.All(id)); query.Next(); {
+		if controller != nil && (*PlayerState)(query.Get(id)).Player == controller.ID {
+			actor = query.Entity()
+		}
+	}
+	return actor
+}
+
+// OnState adds a hook that runs when the client learns of a new state, after begin-play for all that it then holds.
+// A state that passes quickly, or before the client joins, is skipped. Losing the server is [Entering].
+func (m *Client) OnState(hook func(Change)) (remove func()) { return m.onState.Add(hook) }
+
+// OnBeginPlay adds a hook that runs once for each actor and subobject, when both it and the map's [Status] have
+// arrived. An actor of the map does not wait to be sent. Add it before the client's first Receive.
+func (m *Client) OnBeginPlay(hook func(BeginPlay)) (remove func()) { return m.play.onBegin.Add(hook) }
+
+// OnEndPlay adds a hook that runs once for each of those, when it leaves. Its entity is still there, unless it is an
+// actor of the map that was never sent.
+func (m *Client) OnEndPlay(hook func(EndPlay)) (remove func()) { return m.play.onEnd.Add(hook) }
+
+func (m *Client) receiveStatus(change client.Change[Status]) {
+	if !change.Removed {
+		m.clock, m.clockSet = max(m.Time(), change.New.Time), m.cl.Now()
+		m.status = change.New
+	}
+}
+
+func (m *Client) spawned(spawn client.Spawn) {
+	if get[Status](m.world, spawn.Entity) != nil {
+		m.actor = spawn.Entity
+		m.beginAll()
+	} else if !m.actor.IsZero() {
+		m.play.begin(spawn.Entity)
+	}
+}
+
+func (m *Client) beginAll() {
+	if !m.play.isWatched() {
+		return
+	}
+	for _, e := range entitiesWith[rep.Placed](m.world) {
+		if m.world.Alive(e) && m.play.begin(e) {
+			m.placed = append(m.placed, e)
+		}
+	}
+	for _, e := range entitiesWith[rep.Proxy](m.world) {
+		if m.world.Alive(e) {
+			m.play.begin(e)
+		}
+	}
+}
+
+func (m *Client) despawned(despawn client.Despawn) {
+	m.play.end(despawn.Entity, despawn.Ending)
+	if despawn.Entity != m.actor {
+		return
+	}
+	if m.actor = (ecs.Entity{}); despawn.Ending == rep.Travelled {
+		m.endPlaced(rep.Travelled)
+		m.status.State, m.status.Since = Leaving, m.Time()
+		m.announce()
+	}
+}
+
+func (m *Client) left(leave client.Leave) {
+	if leave.Player == m.cl.Player() {
+		m.endPlaced(rep.Disconnected)
+		m.status, m.clock, m.clockSet = Status{}, 0, time.Time{}
+	}
+}
+
+func (m *Client) endPlaced(ending rep.Ending) {
+	placed := m.placed
+	m.placed = nil
+	for _, e := range placed {
+		m.play.end(e, ending)
+	}
+}
+
+func (m *Client) afterReceive() {
+	m.placed = slices.DeleteFunc(m.placed, func(e ecs.Entity) bool {
+		gone := !m.world.Alive(e)
+		if gone {
+			m.play.end(e, rep.Destroyed)
+		}
+		return gone
+	})
+	m.announce()
+}
+
+func (m *Client) announce() {
+	if change := (Change{m.announced, m.status.State}); change.Old != change.New {
+		m.announced = change.New
+		hooks.Run(&m.onState, change)
+	}
+}

@@ -1,0 +1,54 @@
+package match
+
+import (
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/hooks"
+)
+
+// play pairs each begin-play with one end-play, on either end.
+type play struct {
+	begun   map[ecs.Entity]bool
+	onBegin hooks.List[func(BeginPlay)]
+	onEnd   hooks.List[func(EndPlay)]
+}
+
+// isWatched is false in a game that has no such hooks, which then pays nothing per actor.
+func (p *play) isWatched() bool { return p.onBegin.Len() > 0 || p.onEnd.Len() > 0 }
+
+// begin reports whether the entity is new to play.
+func (p *play) begin(e ecs.Entity) bool {
+	if p.begun[e] || !p.isWatched() {
+		return false
+	}
+	if p.begun == nil {
+		p.begun = map[ecs.Entity]bool{}
+	}
+	p.begun[e] = true
+	hooks.Run(&p.onBegin, BeginPlay{e})
+	return true
+}
+
+func (p *play) end(e ecs.Entity, ending rep.Ending) {
+	if p.begun[e] {
+		delete(p.begun, e)
+		hooks.Run(&p.onEnd, EndPlay{e, ending})
+	}
+}
+
+// entitiesWith lists the entities that have a component, so that hooks can run with no query open.
+func entitiesWith[T any](world *ecs.World) (entities []ecs.Entity) {
+	for query := world.Query(ecs.All(ecs.ComponentID[T](world))); query.Next(); {
+		entities = append(entities, query.Entity())
+	}
+	return entities
+}
+
+// get returns an entity's component, or nil if either is missing.
+func get[T any](world *ecs.World, e ecs.Entity) *T {
+	if e.IsZero() || !world.Alive(e) {
+		return nil
+	}
+	return (*T)(world.Get(e, ecs.ComponentID[T](world)))
+}

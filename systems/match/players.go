@@ -1,0 +1,105 @@
+package match
+
+import (
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/systems/server"
+)
+
+type roster struct {
+	seats map[*server.Player]*seat
+	// departed are the players who have left. Their states outlive the leave hooks, which may want to save them.
+	departed []*server.Player
+}
+
+type seat struct {
+	actor     ecs.Entity
+	spectator bool
+	// needsPawn asks for a new pawn, and shedsPawn for the end of the present one.
+	needsPawn, shedsPawn bool
+}
+
+func (m *Server) initRoster() {
+	m.seats = map[*server.Player]*seat{}
+	m.srv.OnJoin(m.seatPlayer)
+	m.srv.OnStart(m.givePawn)
+	m.srv.OnLeave(func(leave *server.Leave) { m.departed = append(m.departed, leave.Player) })
+	m.srv.OnKeep(func(e ecs.Entity) bool { return get[PlayerState](m.world, e) != nil })
+}
+
+// PlayerState returns the actor that has a player's [PlayerState]. It is there from the server's join hooks to its
+// leave hooks, and otherwise the zero entity.
+func (m *Server) PlayerState(p *server.Player) ecs.Entity {
+	if s := m.seats[p]; s != nil && m.world.Alive(s.actor) {
+		return s.actor
+	}
+	return ecs.Entity{}
+}
+
+// Contestants counts the players who have loaded the map and are not spectators.
+func (m *Server) Contestants() (count int) {
+	for p := range m.srv.Players {
+		if m.isContestant(p) {
+			count++
+		}
+	}
+	return count
+}
+
+// SetSpectator makes a player a spectator, or a contestant again. By the next Send a spectator's pawn is destroyed,
+// and a contestant in a match in progress has one. Call it from a join hook for a player who only watches, and give
+// that player a view with SetViewTarget or SetViewPoint. It ignores a player who is not in play.
+func (m *Server) SetSpectator(p *server.Player, spectator bool) {
+	if s := m.seats[p]; s != nil && s.spectator != spectator {
+		s.spectator, s.shedsPawn, s.needsPawn = spectator, spectator, !spectator
+	}
+}
+
+// Respawn destroys a contestant's pawn, if it has one, and gives it another, by the next Send.
+// It does nothing unless the match is in progress.
+func (m *Server) Respawn(p *server.Player) {
+	if m.state == InProgress && m.isContestant(p) {
+		m.seats[p].shedsPawn, m.seats[p].needsPawn = true, true
+	}
+}
+
+func (m *Server) isContestant(p *server.Player) bool {
+	s := m.seats[p]
+	return s != nil && !s.spectator && p.InPlay() && !p.Loading()
+}
+
+func (m *Server) seatPlayer(p *server.Player) {
+	e := m.newPublicActor(ecs.ComponentID[PlayerState](m.world))
+	get[rep.Actor](m.world, e).Owner = p.Controller()
+	get[PlayerState](m.world, e).Player = p.ID()
+	m.seats[p] = &seat{actor: e}
+}
+
+func (m *Server) givePawn(p *server.Player) {
+	if m.state == InProgress && m.config.NewPawn != nil && m.isContestant(p) && p.Pawn().IsZero() {
+		p.Possess(m.config.NewPawn(p))
+	}
+}
+
+// settlePlayers does what needs the world unlocked, and brings the player states up to date.
+func (m *Server) settlePlayers() {
+	for _, p := range m.departed {
+		m.removeActor(m.PlayerState(p))
+		delete(m.seats, p)
+	}
+	m.departed = nil
+	for p := range m.srv.Players {
+		s := m.seats[p]
+		sheds, needs := s.shedsPawn, s.needsPawn
+		if s.shedsPawn, s.needsPawn = false, false; sheds {
+			m.removeActor(p.Pawn())
+		}
+		if needs {
+			m.givePawn(p)
+		}
+		if state := get[PlayerState](m.world, s.actor); state != nil {
+			*state = PlayerState{Player: p.ID(), Pawn: p.Pawn(), Spectator: s.spectator}
+		}
+	}
+}
