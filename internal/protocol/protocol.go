@@ -28,6 +28,7 @@ const (
 	MaxOptionText  = 1 << 10
 	MaxMapName     = 255
 	MaxTarget      = 4 << 10
+	MaxTicket      = 4 << 10
 	MaxText        = 1000
 	MaxVoice       = 1000
 	// MaxSeats is the most players on one connection.
@@ -54,7 +55,7 @@ const (
 const (
 	// Hello is version:uint and the schema's manifest.
 	Hello Kind = iota + 2
-	// Login is seat:uint, credentials:bytes and options.
+	// Login is seat:uint, credentials:bytes, options and ticket:bytes.
 	Login
 	// NetSpeed is bytes a second:uint, or zero for no limit.
 	NetSpeed

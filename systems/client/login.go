@@ -58,6 +58,7 @@ func (c *Client) sendLogin(conn *conn, p *Player) {
 	w.WriteUint(uint64(p.seat))
 	w.WriteBytes(credentials)
 	protocol.WriteOptions(w, p.login.Options)
+	w.WriteBytes(nil)
 	c.sendMessage(conn)
 }
 

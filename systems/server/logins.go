@@ -27,6 +27,8 @@ type Login struct {
 	Options map[string]string
 	// SplitScreen is whether another player is already in play on the same connection.
 	SplitScreen bool
+	// Ticket is what another server gave the client with [Player.Handoff], or empty. A client can make one up.
+	Ticket []byte
 
 	answer atomic.Pointer[answer]
 }
@@ -118,7 +120,7 @@ func (s *Server) seat(c *conn, seat int) *Player {
 
 func (s *Server) handleLogin(c *conn, r *wire.BitReader) bool {
 	seat, credentials := int(r.ReadUint(protocol.MaxSeats-1)), slices.Clone(r.ReadBytes(protocol.MaxCredentials))
-	options := protocol.ReadOptions(r)
+	options, ticket := protocol.ReadOptions(r), slices.Clone(r.ReadBytes(protocol.MaxTicket))
 	splitScreen := c.phase == playing
 	if !protocol.Whole(r) || splitScreen && c.seats[seat] != nil || !splitScreen && seat != 0 {
 		return false
@@ -139,7 +141,7 @@ func (s *Server) handleLogin(c *conn, r *wire.BitReader) bool {
 	}
 	p.options, p.state, p.deadline = options, asking, s.clock.Elapsed+s.config.Timeout
 	for hook := range s.onPreLogin.All {
-		login := &Login{Peer: c.peer, Challenge: c.challenge, Credentials: credentials, Options: options, SplitScreen: splitScreen}
+		login := &Login{Peer: c.peer, Challenge: c.challenge, Credentials: credentials, Options: options, SplitScreen: splitScreen, Ticket: ticket}
 		p.logins = append(p.logins, login)
 		hook(login)
 	}

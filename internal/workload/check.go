@@ -1,0 +1,72 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/mlange-42/arche/ecs"
+	"github.com/mlange-42/arche/generic"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// Check lists how a client's world differs from what a connection should hold: every actor within its cull distance,
+// none beyond 1.1 times that or destroyed, each value to its precision, and nobody else's mana.
+// The ids are the server's, by actor.
+func (g *Game) Check(connection int32, world *ecs.World, actorOf map[wire.NetID]int32) error {
+	var problems []error
+	report := func(format string, arguments ...any) {
+		if len(problems) < 5 {
+			problems = append(problems, fmt.Errorf("connection %d: "+format, append([]any{connection}, arguments...)...))
+		}
+	}
+	distance := func(i int32) float64 { return math.Hypot(g.X[i]-g.X[connection], g.Y[i]-g.Y[connection]) }
+	held, names := map[int32]bool{}, generic.NewMap[Name](world)
+	for query := generic.NewFilter4[rep.Proxy, Transform, Vitals, Look]().Query(world); query.Next(); {
+		proxy, transform, vitals, look := query.Get()
+		i, exists := actorOf[proxy.ID]
+		if !exists || held[i] {
+			report("holds a destroyed actor, or one twice")
+			continue
+		}
+		if held[i] = true; distance(i) > 1.1*g.CullDistanceOf(i) {
+			report("holds actor %d, %.1f m away", i, distance(i))
+		}
+		got, want := values{rounded(*transform), *vitals, *look, ""}, g.valuesFor(i, connection)
+		if names.Has(query.Entity()) {
+			got.name = names.Get(query.Entity()).Text
+		}
+		if got != want {
+			report("actor %d is %v, not %v", i, got, want)
+		}
+	}
+	for i := range int32(g.Actors) {
+		if !held[i] && distance(i) <= g.CullDistanceOf(i) {
+			report("lacks actor %d", i)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+type values struct {
+	transform [4]int
+	vitals    Vitals
+	look      Look
+	name      string
+}
+
+func (g *Game) valuesFor(i, connection int32) values {
+	v := values{rounded(Transform{g.X[i], g.Y[i], g.Z[i], g.Heading[i]}), Vitals{Health: g.Health[i]}, lookOf(i), g.names[i]}
+	if i == connection {
+		v.vitals.Mana = g.Mana[i]
+	}
+	return v
+}
+
+// rounded returns a transform in centimetres and 256ths of a turn.
+func rounded(t Transform) [4]int {
+	round := func(value float64) int { return int(math.Floor(value + 0.5)) }
+	return [4]int{round(float64(t.X * 100)), round(float64(t.Y * 100)), round(float64(t.Z * 100)), round(float64(t.Yaw*(128/math.Pi))) & 255}
+}

@@ -1,0 +1,154 @@
+package workload
+
+import (
+	"fmt"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+)
+
+// Transform is where an actor is. Its range is that of the largest scenario.
+type Transform struct {
+	X, Y float64 `net:"min=0,max=12650,step=0.01"`
+	Z    float64 `net:"min=0,max=50,step=0.01"`
+	Yaw  float64 `net:"angle,bits=8"`
+}
+
+// Vitals is an actor's health, and its mana, which only its owner sees.
+type Vitals struct {
+	Health uint16 `net:"min=0,max=1000"`
+	Mana   uint8  `net:"min=0,max=100,owner"`
+}
+
+// Look never changes.
+type Look struct {
+	Kind  uint8 `net:"min=0,max=15"`
+	Level uint8 `net:"min=1,max=60"`
+}
+
+// Name is on every hundredth actor of a mixed scenario.
+type Name struct {
+	Text string `net:"len=12"`
+}
+
+// The tags that spread a mixed scenario's actors over archetypes do not replicate.
+type (
+	tagA struct{}
+	tagB struct{}
+	tagC struct{}
+	tagD struct{}
+)
+
+// NewSchema returns the game's schema.
+func NewSchema() *rep.Schema {
+	return rep.NewSchema("workload/1",
+		rep.Component[Transform]("transform", rep.Locates("X", "Y")),
+		rep.Component[Vitals]("vitals"), rep.Component[Look]("look"), rep.Component[Name]("name"))
+}
+
+// Game is a simulation with its actors in an arche world.
+type Game struct {
+	*Simulation
+	World    *ecs.World
+	Entities []ecs.Entity
+
+	actorID, transformID, vitalsID, lookID, nameID ecs.ID
+	tags                                           [4]ecs.ID
+	// variety is the second generator, for what only the variants draw.
+	variety Random
+	// names keeps the world's strings alive, since arche does not.
+	names map[int32]string
+	ids   []ecs.ID
+}
+
+// NewGame makes a scenario's world.
+func NewGame(scenario Scenario) *Game {
+	world := ecs.NewWorld()
+	w := &world
+	g := &Game{
+		Simulation: NewSimulation(scenario), World: w, Entities: make([]ecs.Entity, scenario.Actors),
+		actorID: ecs.ComponentID[rep.Actor](w), transformID: ecs.ComponentID[Transform](w), vitalsID: ecs.ComponentID[Vitals](w),
+		lookID: ecs.ComponentID[Look](w), nameID: ecs.ComponentID[Name](w),
+		tags:    [4]ecs.ID{ecs.ComponentID[tagA](w), ecs.ComponentID[tagB](w), ecs.ComponentID[tagC](w), ecs.ComponentID[tagD](w)},
+		variety: 0x2545F491, names: map[int32]string{},
+	}
+	order := make([]int32, scenario.Actors)
+	for i := range order {
+		if order[i] = int32(i); scenario.Mixed {
+			other := g.variety.Below(i + 1)
+			order[i], order[other] = order[other], order[i]
+		}
+		if scenario.Mixed && i%100 == 0 {
+			g.names[int32(i)] = fmt.Sprintf("actor-%06d", i)
+		}
+	}
+	for _, i := range order {
+		g.spawn(i)
+	}
+	return g
+}
+
+// CullDistanceOf returns an actor's cull distance.
+func (g *Game) CullDistanceOf(i int32) float64 {
+	if g.Mixed && i%1000 == 0 {
+		return 600
+	}
+	return CullDistance
+}
+
+func lookOf(i int32) Look { return Look{Kind: uint8(i % 16), Level: uint8(1 + i%60)} }
+
+func (g *Game) spawn(i int32) {
+	g.ids = append(g.ids[:0], g.actorID, g.transformID, g.vitalsID, g.lookID)
+	name, named := g.names[i]
+	if named {
+		g.ids = append(g.ids, g.nameID)
+	}
+	for _, tag := range g.tags {
+		if g.Mixed && g.variety.Below(2) == 0 {
+			g.ids = append(g.ids, tag)
+		}
+	}
+	e := g.World.NewEntity(g.ids...)
+	g.Entities[i] = e
+	(*rep.Actor)(g.World.Get(e, g.actorID)).CullDistance = float32(g.CullDistanceOf(i))
+	*g.transform(i) = Transform{g.X[i], g.Y[i], g.Z[i], g.Heading[i]}
+	*g.vitals(i) = Vitals{g.Health[i], g.Mana[i]}
+	*(*Look)(g.World.Get(e, g.lookID)) = lookOf(i)
+	if named {
+		(*Name)(g.World.Get(e, g.nameID)).Text = name
+	}
+}
+
+func (g *Game) transform(i int32) *Transform {
+	return (*Transform)(g.World.Get(g.Entities[i], g.transformID))
+}
+
+func (g *Game) vitals(i int32) *Vitals { return (*Vitals)(g.World.Get(g.Entities[i], g.vitalsID)) }
+
+// Write carries the simulation's last step into the world.
+func (g *Game) Write() {
+	for _, i := range g.Replaced {
+		g.World.RemoveEntity(g.Entities[i])
+		g.spawn(i)
+	}
+	for _, i := range g.Movers {
+		*g.transform(i) = Transform{g.X[i], g.Y[i], g.Z[i], g.Heading[i]}
+	}
+	for _, i := range g.Damaged {
+		g.vitals(i).Health = g.Health[i]
+	}
+	for _, i := range g.ManaChanged {
+		g.vitals(i).Mana = g.Mana[i]
+	}
+	const archetypeChanges = 50
+	for n := 0; g.Mixed && n < archetypeChanges; n++ {
+		e, tag := g.Entities[g.variety.Below(g.Actors)], g.variety.Below(len(g.tags))
+		if g.World.Has(e, g.tags[tag]) {
+			g.World.Remove(e, g.tags[tag:tag+1]...)
+		} else {
+			g.World.Add(e, g.tags[tag:tag+1]...)
+		}
+	}
+}

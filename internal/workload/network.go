@@ -1,0 +1,100 @@
+package workload
+
+import (
+	"sync"
+	"time"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// The round trip without loss, and more than the longest with it, in ticks.
+const steadyRoundTrip, delaySlots = 3, 9
+
+// batch is datagrams in one buffer.
+type batch struct {
+	events []wire.Event
+	bytes  []byte
+}
+
+func (b *batch) add(conn wire.ConnID, data []byte) {
+	b.bytes = append(b.bytes, data...)
+	b.events = append(b.events, wire.Event{Kind: wire.Received, Conn: conn, Data: b.bytes[len(b.bytes)-len(data):]})
+}
+
+func (b *batch) reset() { b.events, b.bytes = b.events[:0], b.bytes[:0] }
+
+// network is the server's transport. A packet reaches its client at once, and the answer takes the whole round trip.
+// Connection i has the id i+1.
+type network struct {
+	lossy bool
+	tick  int
+	// up has what reaches the server in each of the coming ticks.
+	up [delaySlots]batch
+	// losses has a generator for each connection, so that the order of sending decides nothing.
+	losses []Random
+
+	mutex sync.Mutex
+	down  batch
+}
+
+func newNetwork(scenario Scenario) *network {
+	n := &network{lossy: scenario.Lossy}
+	seeds := Random(0x1234567)
+	for i := range scenario.Connections {
+		seeds.Float()
+		n.losses = append(n.losses, seeds*0x9E3779B1|1)
+		n.up[0].events = append(n.up[0].events, wire.Event{Kind: wire.Connected, Conn: wire.ConnID(i + 1), Peer: &wire.Peer{UserID: uint64(i)}})
+	}
+	return n
+}
+
+func (n *network) loses(conn wire.ConnID) bool { return n.lossy && n.losses[conn-1].Float() < 0.05 }
+
+func (n *network) Receive(_ time.Time, events []wire.Event) ([]wire.Event, error) {
+	return append(events, n.up[n.tick%delaySlots].events...), nil
+}
+
+func (n *network) Send(_ time.Time, datagrams []wire.Datagram) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	for _, d := range datagrams {
+		n.down.add(d.Conn, d.Data)
+	}
+}
+
+// The benchmark's connections last as long as the run, whose check fails if one does not.
+func (n *network) Disconnect(time.Time, wire.ConnID) {}
+func (n *network) Close() error                      { return nil }
+
+// socket is a client's end. It is its own dialer.
+type socket struct {
+	network   *network
+	conn      wire.ConnID
+	connected bool
+	inbox     []wire.Event
+}
+
+func (s *socket) Dial(string) wire.Transport { return s }
+
+func (s *socket) Receive(_ time.Time, events []wire.Event) ([]wire.Event, error) {
+	if !s.connected {
+		s.connected, events = true, append(events, wire.Event{Kind: wire.Connected, Conn: s.conn})
+	}
+	events, s.inbox = append(events, s.inbox...), s.inbox[:0]
+	return events, nil
+}
+
+func (s *socket) Send(_ time.Time, datagrams []wire.Datagram) {
+	n, roundTrip := s.network, steadyRoundTrip
+	if n.lossy {
+		roundTrip = 2 + int(s.conn-1)%7
+	}
+	for _, d := range datagrams {
+		if !n.loses(s.conn) {
+			n.up[(n.tick+roundTrip)%delaySlots].add(s.conn, d.Data)
+		}
+	}
+}
+
+func (s *socket) Disconnect(time.Time, wire.ConnID) {}
+func (s *socket) Close() error                      { return nil }

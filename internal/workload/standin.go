@@ -1,0 +1,62 @@
+package workload
+
+import (
+	"time"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// standIn is a connection that only logs in and acknowledges.
+type standIn struct {
+	link link.Link
+}
+
+// standInScratch is what all stand-ins share.
+type standInScratch struct {
+	schema *rep.Schema
+	events []wire.Event
+	packet link.Packet
+	outbox link.Outbox
+	writer wire.BitWriter
+	reader wire.BitReader
+}
+
+func (s *standIn) step(now time.Time, elapsed time.Duration, socket *socket, scratch *standInScratch) {
+	scratch.events, _ = socket.Receive(now, scratch.events[:0])
+	for _, event := range scratch.events {
+		if event.Kind == wire.Connected {
+			s.link.Init(elapsed, link.Config{Backlog: link.DefaultBacklog, Interval: time.Second / TickRate}, nil)
+			w := protocol.Hello.Start(&scratch.writer)
+			w.WriteUint(protocol.Version)
+			(*schema.Schema)(scratch.schema).Manifest().Write(w)
+			s.link.SendReliable(link.Messages, w.Bytes())
+		} else if s.link.Receive(elapsed, event.Data, &scratch.packet) && scratch.packet.Reliable {
+			s.answer(scratch)
+		}
+	}
+	s.link.Prepare(elapsed)
+	s.link.Send(elapsed, 0, socket.conn, &scratch.outbox)
+	scratch.outbox.Flush(now, socket)
+}
+
+func (s *standIn) answer(scratch *standInScratch) {
+	for message, _ := s.link.NextMessage(link.Messages); message != nil; message, _ = s.link.NextMessage(link.Messages) {
+		w := &scratch.writer
+		switch protocol.ReadKind(&scratch.reader, message) {
+		case protocol.Challenge:
+			protocol.Login.Start(w).WriteUint(0)
+			w.WriteBytes(nil)
+			protocol.WriteOptions(w, nil)
+			w.WriteBytes(nil)
+		case protocol.Welcome:
+			protocol.Loaded.Start(w).WriteUint(0)
+		default:
+			continue
+		}
+		s.link.SendReliable(link.Messages, w.Bytes())
+	}
+}
