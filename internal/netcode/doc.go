@@ -4,6 +4,7 @@
 //   - Issue tokens, and open them on the server: [Authority].
 //   - Read a token on the client: [ParseToken].
 //   - Allow each token one connection: [Ledger].
+//   - Share both among one server's transports: [Gate].
 //   - Seal and open a connection's packets: [Channel].
 //
 // All numbers are little-endian.

@@ -3,7 +3,6 @@ package udp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/cellcast/cellcast/internal/netcode"
 	"github.com/cellcast/cellcast/wire"
+	"github.com/cellcast/cellcast/wire/internal/fetch"
+	"github.com/cellcast/cellcast/wire/internal/fetch/get"
 )
 
 // Dialer is a [wire.Dialer] that gets a fresh token for each connection. Set URL or Token; the rest is optional.
@@ -67,19 +68,13 @@ func (d *Dialer) getToken(ctx context.Context, target string) (*netcode.Token, e
 	if d.Timeout < 0 {
 		return nil, errDial("Dialer.Timeout is %v: make it positive, or zero for the default", d.Timeout)
 	}
-	get := d.Token
-	if get == nil {
-		get = d.fetchToken
+	source := d.Token
+	if source == nil {
+		source = d.fetchToken
 	}
-	data, err := get(ctx, target)
-	if _, hasReason := errors.AsType[wire.Reason](err); hasReason {
-		return nil, err
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, errNoToken()
-	}
+	data, err := source(ctx, target)
 	if err != nil {
-		return nil, errDial("getting a token: %v", err)
+		return nil, fetch.Reasoned(err)
 	}
 	token, err := netcode.ParseToken(data)
 	if err != nil {
@@ -88,10 +83,17 @@ func (d *Dialer) getToken(ctx context.Context, target string) (*netcode.Token, e
 	return token, nil
 }
 
+func (d *Dialer) fetchToken(ctx context.Context, target string) ([]byte, error) {
+	trusted, location, err := fetch.Resolve(d.URL, d.TrustedOrigins, target)
+	if err != nil {
+		return nil, err
+	}
+	token, _, err := get.Token(ctx, cmp.Or(d.Client, http.DefaultClient), trusted, location, d.Header)
+	return token, err
+}
+
 func errDial(format string, args ...any) error {
 	return &wire.CloseError{Reason: wire.ErrTransport, Message: fmt.Sprintf(format, args...)}
 }
 
-func errNoToken() error {
-	return &wire.CloseError{Reason: wire.ErrTimeout, Message: "no token came"}
-}
+func errNoToken() error { return fetch.Reasoned(context.DeadlineExceeded) }

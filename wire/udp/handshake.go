@@ -4,7 +4,6 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/cellcast/cellcast/internal/netcode"
@@ -19,13 +18,9 @@ import (
 //	        Response, the same body  326          ->
 //	                                              <-  KeepAlive  26, or Denied  25
 
-const (
-	// maxHandshakes is how many newer handshakes it takes to push one out. Refusing new ones instead would let
-	// half-finished handshakes lock everyone out until they timed out.
-	maxHandshakes = 8192
-	// maxTokensRemembered bounds the record of used tokens.
-	maxTokensRemembered = 1 << 16
-)
+// maxHandshakes is how many newer handshakes it takes to push one out. Refusing new ones instead would let
+// half-finished handshakes lock everyone out until they timed out.
+const maxHandshakes = 8192
 
 // handshake is an address that has shown a good token, but has not yet proved that it is at that address.
 type handshake struct {
@@ -42,7 +37,6 @@ type handshakes struct {
 	ring       []*handshake
 	next       int
 	challenger *netcode.Challenger
-	ledger     *netcode.Ledger
 	grant      netcode.Grant // of the request in hand
 }
 
@@ -51,7 +45,6 @@ func newHandshakes(challenger *netcode.Challenger) handshakes {
 		byAddress:  map[netip.AddrPort]*handshake{},
 		ring:       make([]*handshake, maxHandshakes),
 		challenger: challenger,
-		ledger:     netcode.NewLedger(maxTokensRemembered),
 	}
 }
 
@@ -64,19 +57,15 @@ func unixNow() uint64 { return uint64(time.Now().Unix()) }
 
 func (l *Listener) handleRequest(request packet) {
 	t, grant := &l.handshakes, &l.handshakes.grant
-	if err := l.issuer.authority.OpenRequest(request.data, unixNow(), grant); err != nil {
+	if err := l.issuer.gate().Open(request.data, unixNow(), grant); err != nil {
 		l.stats.countRefusal(err)
-		return
-	}
-	if !slices.ContainsFunc(grant.Addresses, l.isPublicAddress) {
-		l.stats.Misdirected++
 		return
 	}
 	if l.connections.byClient[grant.ClientID] != nil {
 		l.stats.Replayed++
 		return
 	}
-	if err := t.ledger.Claim(grant, request.address); err != nil {
+	if err := l.issuer.gate().Claim(grant, request.address); err != nil {
 		l.stats.countRefusal(err)
 		return
 	}
@@ -91,12 +80,8 @@ func (l *Listener) handleRequest(request packet) {
 	}
 }
 
-func (l *Listener) isPublicAddress(a netip.AddrPort) bool {
-	return slices.Contains(l.issuer.terms.Addresses, a)
-}
-
 func (l *Listener) beginHandshake(from netip.AddrPort, grant *netcode.Grant) *handshake {
-	channel, err := netcode.NewChannel(l.config.ProtocolID, &grant.ServerKey, &grant.ClientKey)
+	channel, err := l.issuer.gate().Channel(grant)
 	if err != nil {
 		l.stats.countRefusal(err)
 		return nil
@@ -146,7 +131,7 @@ func (l *Listener) handleResponse(from netip.AddrPort, p netcode.Packet) {
 
 func (l *Listener) accept(h *handshake) {
 	l.handshakes.remove(h)
-	l.handshakes.ledger.Spend(h.token)
+	l.issuer.gate().Spend(h.token)
 	c := &connection{peering: h.peering, clientID: h.clientID}
 	c.lastHeard = l.now
 	l.connections.add(c)
@@ -166,7 +151,7 @@ func (l *Listener) abandon(h *handshake) {
 }
 
 func (l *Listener) expireHandshakes() {
-	l.handshakes.ledger.Expire(unixNow())
+	l.issuer.gate().Expire(unixNow())
 	for _, h := range l.handshakes.byAddress {
 		if h.timedOut(l.now) {
 			l.abandon(h)

@@ -88,7 +88,7 @@ func TestOnlyThisServersTokensAreAnswered(t *testing.T) {
 		c := r.newRawClient(r.token(issuer))
 		c.deliver(c.request)
 	}
-	old := r.newRawClient(r.issuer.authority.Issue(netcode.Grant{Terms: r.issuer.terms}, 0, unixNow()).Bytes())
+	old := r.newRawClient(r.issuer.gate().Issue(0, nil, unixNow()-31).Bytes())
 	old.deliver(old.request)
 	stats := r.Stats()
 	assert.Equal(t, []uint64{1, 1, 1, 1, 0}, []uint64{stats.Forged, stats.Malformed, stats.Misdirected, stats.Expired, stats.PacketsSent})

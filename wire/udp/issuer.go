@@ -26,11 +26,9 @@ type User struct {
 type Authorizer func(*http.Request) (User, error)
 
 // Issuer makes the tokens for one server. It is safe for concurrent use.
-type Issuer struct {
-	authority       *netcode.Authority
-	terms           netcode.Terms
-	lifetimeSeconds int64
-}
+type Issuer netcode.Gate
+
+func (i *Issuer) gate() *netcode.Gate { return (*netcode.Gate)(i) }
 
 // NewIssuer returns an issuer for a server that runs elsewhere. The config needs that server's Key, ProtocolID and
 // PublicAddresses. An issuer is cheap, so a front door may make one for each request.
@@ -57,11 +55,8 @@ func newIssuer(config Config, defaultPort uint16) (*Issuer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("udp: %w", err)
 	}
-	return &Issuer{
-		authority:       authority,
-		terms:           netcode.Terms{TimeoutSeconds: int32(wholeSeconds(config.Timeout)), Addresses: addresses},
-		lifetimeSeconds: wholeSeconds(config.TokenLifetime),
-	}, nil
+	terms := netcode.Terms{TimeoutSeconds: int32(wholeSeconds(config.Timeout)), Addresses: addresses}
+	return (*Issuer)(netcode.NewGate(authority, terms, uint64(wholeSeconds(config.TokenLifetime)))), nil
 }
 
 func wholeSeconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
@@ -72,11 +67,7 @@ func (i *Issuer) Token(user User) ([]byte, error) {
 	if len(user.Data) > netcode.MaxUserData {
 		return nil, fmt.Errorf("udp: User.Data has %d bytes: a token carries at most %d", len(user.Data), netcode.MaxUserData)
 	}
-	grant := netcode.Grant{Terms: i.terms}
-	grant.SetUser(user.ID, user.Data)
-	now := time.Now().Unix()
-	// The current second is partly gone, so it does not count.
-	return i.authority.Issue(grant, uint64(now), uint64(now+1+i.lifetimeSeconds)).Bytes(), nil
+	return i.gate().Issue(user.ID, user.Data, unixNow()).Bytes(), nil
 }
 
 // TokenHandler returns a handler that answers a GET or a POST with a new token, as a [Dialer] expects.

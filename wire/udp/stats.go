@@ -54,6 +54,8 @@ func (s *Stats) countRefusal(err error) {
 		s.Replayed++
 	case errors.Is(err, netcode.ErrExpired):
 		s.Expired++
+	case errors.Is(err, netcode.ErrMisdirected):
+		s.Misdirected++
 	default:
 		s.Malformed++
 	}
