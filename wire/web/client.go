@@ -1,0 +1,86 @@
+package web
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+const (
+	clientConn = wire.ConnID(1)
+	// clientBurst is how many datagrams wait for a client's Receive. A tab in the background keeps only the newest.
+	clientBurst = 1024
+)
+
+// client is the transport that [Dialer.Dial] returns.
+type client struct {
+	// cancel gives up the dial, or hangs up its connection.
+	cancel context.CancelFunc
+	// dialled is written once, by the goroutine that dials.
+	dialled   chan dialResult
+	onConnect func(Protocol)
+
+	conn          *conn
+	arena         []byte
+	ended, closed bool
+}
+
+func (c *client) Receive(now time.Time, events []wire.Event) ([]wire.Event, error) {
+	if c.closed {
+		return events, net.ErrClosed
+	}
+	if !c.ended && c.conn == nil {
+		events = c.awaitDial(now, events)
+	}
+	if c.conn != nil {
+		var open bool
+		c.arena = c.arena[:0]
+		if events, open = c.conn.poll(now, events, &c.arena); !open {
+			c.hangUp()
+		}
+	}
+	return events, nil
+}
+
+func (c *client) awaitDial(now time.Time, events []wire.Event) []wire.Event {
+	select {
+	case result := <-c.dialled:
+		if result.err != nil {
+			c.hangUp()
+			return append(events, wire.Event{Kind: wire.Disconnected, Conn: clientConn, Err: result.err})
+		}
+		if c.conn = result.conn; c.onConnect != nil {
+			c.onConnect(result.protocol)
+		}
+		return append(events, result.conn.begin(now, clientConn, &wire.Peer{Address: result.address}))
+	default:
+		return events
+	}
+}
+
+func (c *client) Send(now time.Time, batch []wire.Datagram) {
+	for _, d := range batch {
+		if d.Conn == clientConn && c.conn != nil {
+			c.conn.send(now, d.Data)
+		}
+	}
+}
+
+func (c *client) Disconnect(_ time.Time, conn wire.ConnID) {
+	if conn == clientConn {
+		c.hangUp()
+	}
+}
+
+func (c *client) Close() error {
+	c.hangUp()
+	c.closed = true
+	return nil
+}
+
+func (c *client) hangUp() {
+	c.conn, c.ended = nil, true
+	c.cancel()
+}

@@ -1,0 +1,148 @@
+//go:build !js
+
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cellcast/cellcast/wire/udp"
+)
+
+// Handler returns the handler that a [Dialer] is pointed at. It answers a GET with a token and the way to
+// WebTransport, and takes WebSockets at the same URL. If authorize is nil, anyone gets a token, for the zero
+// [udp.User]. Beyond loopback, serve it over HTTPS.
+func (l *Listener) Handler(authorize udp.Authorizer) http.Handler {
+	tokens := l.config.Issuer.TokenHandler(authorize)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Cache-Control", "no-store")
+		if !l.allowsRequest(r) {
+			http.Error(w, "this page's origin is not in the listener's Config.Origins", http.StatusForbidden)
+			return
+		}
+		if origin := r.Header.Get("Origin"); origin != "" {
+			header.Set("Access-Control-Allow-Origin", origin)
+			header.Set("Access-Control-Allow-Credentials", "true")
+		}
+		switch {
+		case r.Method == http.MethodOptions:
+			header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+			w.WriteHeader(http.StatusNoContent)
+		case r.Method != http.MethodGet:
+			header.Set("Allow", "GET, OPTIONS")
+			http.Error(w, "use GET", http.StatusMethodNotAllowed)
+		case r.Header.Get("Upgrade") != "":
+			if p, err := acceptWebSocket(w, r); err == nil {
+				go l.serve(p, l.lobby.enter(p.close), WebSocket, r.RemoteAddr)
+			}
+		default:
+			l.serveTicket(w, r, tokens)
+		}
+	})
+}
+
+func (l *Listener) serveTicket(w http.ResponseWriter, r *http.Request, tokens http.Handler) {
+	t := ticket{Version: ticketVersion}
+	if !r.URL.Query().Has(noTokenQuery) {
+		answer := tokenCatcher{ResponseWriter: w}
+		if tokens.ServeHTTP(&answer, r); answer.refused {
+			return
+		}
+		t.Token = answer.token.Bytes()
+	}
+	if err := l.direct(&t, r); err != nil {
+		http.Error(w, "no certificate could be made", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = json.NewEncoder(w).Encode(t) // a client that has gone needs no ticket
+}
+
+// tokenCatcher keeps the token that an issuer's handler writes, and lets a refusal through.
+type tokenCatcher struct {
+	http.ResponseWriter
+	token   bytes.Buffer
+	refused bool
+}
+
+func (c *tokenCatcher) WriteHeader(status int) {
+	if c.refused = status != http.StatusOK; c.refused {
+		c.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (c *tokenCatcher) Write(data []byte) (int, error) {
+	if c.refused {
+		return c.ResponseWriter.Write(data)
+	}
+	return c.token.Write(data)
+}
+
+// direct adds the way to WebTransport to a ticket, if the client has one.
+func (l *Listener) direct(t *ticket, r *http.Request) (err error) {
+	if l.quic == nil {
+		return nil
+	}
+	host, port, _ := net.SplitHostPort(l.config.PublicAddress)
+	if bound := l.quic.address.Addr(); bound.IsLoopback() && host == "" && port == "" {
+		if !isLoopback(r.Host) {
+			return nil
+		}
+		if l.quic.certificates != nil {
+			host = bound.String() // a browser tries only one of the addresses of "localhost"
+		}
+	}
+	t.Host, t.Port = host, cmp.Or(port, strconv.Itoa(int(l.quic.address.Port())))
+	t.Path = l.signedPath(r.Host)
+	if l.quic.certificates != nil {
+		t.Certificates, err = l.quic.certificates.hashes(time.Now())
+	}
+	return err
+}
+
+func isLoopback(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	address, _ := netip.ParseAddr(host)
+	return address.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+func (l *Listener) signedPath(host string) string {
+	mac := hmac.New(sha256.New, l.secret[:])
+	mac.Write([]byte(strings.ToLower(host)))
+	return "/" + hex.EncodeToString(mac.Sum(nil))
+}
+
+// allowsRequest is the handler's origin check.
+func (l *Listener) allowsRequest(r *http.Request) bool {
+	return l.allows(r, func(page *url.URL) bool { return strings.EqualFold(page.Host, r.Host) })
+}
+
+// allowsSession is the same check for WebTransport, where the path says what the handler's host was.
+func (l *Listener) allowsSession(r *http.Request) bool {
+	return l.allows(r, func(page *url.URL) bool { return hmac.Equal([]byte(r.URL.Path), []byte(l.signedPath(page.Host))) })
+}
+
+func (l *Listener) allows(r *http.Request, isOwn func(page *url.URL) bool) bool {
+	origin := r.Header.Get("Origin")
+	if origin == "" {
+		return true
+	}
+	if page, err := url.Parse(origin); err == nil && page.Host != "" && (isOwn(page) || l.origins.Has(page)) {
+		return true
+	}
+	l.foreign.Add(1)
+	return false
+}
