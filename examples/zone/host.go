@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/cellcast/cellcast/examples/internal/cli"
+	"github.com/cellcast/cellcast/examples/zone/internal/realm"
+	"github.com/cellcast/cellcast/wire/udp"
+)
+
+// tokenPath is where a UDP client gets the token that it connects with.
+const tokenPath = "/token"
+
+// host is the zone's server, with its sockets.
+type host struct {
+	url     string
+	realm   *realm.Realm
+	web     *http.Server
+	printer *cli.Printer
+	status  status
+}
+
+func newHost(o *options, printer *cli.Printer) (h *host, err error) {
+	address, err := net.ResolveTCPAddr("tcp", o.address)
+	if err != nil || address.IP == nil || address.IP.IsUnspecified() {
+		return nil, fmt.Errorf("-address is %q, and must be a port at the one IP address by which players reach this machine", o.address)
+	}
+	socket, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another with -address", err)
+	}
+	defer closeOnError(socket, &err)
+	ip := address.AddrPort().Addr().Unmap()
+	listener, err := udp.Listen(netip.AddrPortFrom(ip, uint16(o.udpPort)).String(), udp.Config{})
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another with -udp-port", err)
+	}
+	defer closeOnError(listener, &err)
+
+	h = &host{url: "http://" + socket.Addr().String(), printer: printer}
+	if h.realm, err = realm.New(listener, realm.Config{Actors: o.actors, Seed: o.seed, Workers: o.workers}); err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle(tokenPath, listener.TokenHandler(nil))
+	h.web = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	go func() {
+		if err := h.web.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
+			printer.Printf("the web server stopped: %v", err)
+		}
+	}()
+	printer.Printf("zone: %d actors. Open %s to watch it and walk in. Ctrl-C ends it.", o.actors, h.url)
+	return h, nil
+}
+
+func closeOnError(socket interface{ Close() error }, err *error) {
+	if *err != nil {
+		_ = socket.Close()
+	}
+}
+
+// serve runs the zone until the context ends.
+func (h *host) serve(ctx context.Context) error {
+	return h.tickUntil(func() bool { return ctx.Err() != nil })
+}
+
+func (h *host) tickUntil(done func() bool) error {
+	ticker := time.NewTicker(h.realm.Server.TickInterval())
+	defer ticker.Stop()
+	for !done() {
+		<-ticker.C
+		start := time.Now()
+		if err := h.realm.Tick(start); err != nil {
+			return err
+		}
+		if line := h.status.record(h.realm.Server.Stats(), start, time.Since(start)); line != "" {
+			h.printer.Printf("%s", line)
+		}
+	}
+	return nil
+}
+
+// checkBots compares the worlds of the bots that are connected, from whatever process, with the server's.
+func (h *host) checkBots() error {
+	h.printer.Printf("check: pausing the zone, and letting traffic drain")
+	h.realm.CheckBots()
+	if err := h.tickUntil(h.realm.ChecksAreOver); err != nil {
+		return err
+	}
+	h.printer.Printf("%v", &h.realm.Audits.Result)
+	return h.realm.Audits.Result.Err()
+}
+
+func (h *host) close() error { return errors.Join(h.realm.Server.Close(), h.web.Close()) }

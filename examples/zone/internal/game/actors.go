@@ -1,0 +1,69 @@
+package game
+
+import (
+	"math"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+)
+
+// Position is where an actor stands, in metres from the middle of the town, and the way that it faces.
+type Position struct {
+	X, Y   float64 `net:"step=0.01"`
+	Facing float64 `net:"angle,bits=8"`
+}
+
+// Distance returns how far away another position is.
+func (p Position) Distance(to Position) float64 { return math.Hypot(to.X-p.X, to.Y-p.Y) }
+
+// Bearing returns the direction of another position, in radians.
+func (p Position) Bearing(to Position) float64 { return math.Atan2(to.Y-p.Y, to.X-p.X) }
+
+// Toward returns the position some way off in a direction, facing that way.
+func (p Position) Toward(heading, distance float64) Position {
+	sin, cos := math.Sincos(heading)
+	return Position{p.X + cos*distance, p.Y + sin*distance, heading}
+}
+
+// Kind is what an actor is.
+type Kind uint8
+
+// The kinds.
+const (
+	Tree Kind = iota
+	Rock
+	Door
+	Chest
+	Wolf
+	Boss
+	Hero
+)
+
+// Look is how to draw an actor.
+type Look struct {
+	Kind    Kind  `net:"min=0,max=7"`
+	Variant uint8 `net:"min=0,max=7"`
+}
+
+// Name is text with no pointer in it, which is the safe way to keep text in an arche component.
+type Name struct {
+	Text [20]byte `net:"text"`
+}
+
+// NewName returns as much of the text as fits.
+func NewName(text string) (n Name) {
+	rep.SetText(n.Text[:], text)
+	return n
+}
+
+func (n Name) String() string { return rep.Text(n.Text[:]) }
+
+// Party is the heroes who see each other at any distance.
+type Party struct {
+	Number uint32
+}
+
+// Stealth is on a hero whom only its party sees. The server adds and removes it.
+type Stealth struct{}
+
+// Sneak asks for stealth, or to end it.
+var Sneak = rep.NewServerRPC[bool]("sneak", rep.RateLimit(10, 50))

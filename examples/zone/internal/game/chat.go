@@ -1,0 +1,30 @@
+package game
+
+import (
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+)
+
+// Earshot is how far chat carries, in metres.
+const Earshot = 60
+
+// Speech is a line of chat.
+type Speech struct {
+	Text string `net:"len=200"`
+}
+
+// Heard is a line of chat as it reaches a listener.
+type Heard struct {
+	// Speaker is the zero entity for a listener who cannot see the speaker.
+	Speaker ecs.Entity
+	Name    Name
+	Speech
+}
+
+var (
+	// Say speaks to the heroes within [Earshot].
+	Say = rep.NewServerRPC[Speech]("say", rep.RateLimit(2, 20))
+	// Hear delivers it.
+	Hear = rep.NewClientRPC[Heard]("hear")
+)

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/cellcast/cellcast/examples/internal/cli"
+)
+
+// The modes.
+const (
+	both       = "both"
+	serverOnly = "server"
+	botsOnly   = "bots"
+)
+
+type options struct {
+	mode, address         string
+	udpPort               int
+	actors, bots, workers int
+	duration              time.Duration
+	seed                  uint64
+	network               cli.Network
+}
+
+func parseOptions(arguments []string, out io.Writer) (*options, error) {
+	o := &options{}
+	flags := flag.NewFlagSet("zone", flag.ContinueOnError)
+	flags.StringVar(&o.mode, "mode", both, "what to run: server, bots or both")
+	flags.StringVar(&o.address, "address", "127.0.0.1:7777", "host and port of the zone's web pages and tokens; port 0 is any free one")
+	flags.IntVar(&o.udpPort, "udp-port", 0, "port for the game's UDP, on the same host (default: any free one)")
+	flags.IntVar(&o.actors, "actors", 50_000, "actors in the zone, besides the players")
+	flags.IntVar(&o.bots, "bots", 200, "bots to connect")
+	flags.IntVar(&o.workers, "workers", 1, "goroutines that share the server's sending")
+	flags.DurationVar(&o.duration, "duration", 0, "how long to play before the check (default: until Ctrl-C)")
+	flags.Uint64Var(&o.seed, "seed", 1, "seed of the land and of the bots' choices")
+	o.network.Declare(flags)
+	if err := cli.Parse(flags, arguments, out); err != nil {
+		return nil, err
+	}
+	return o, o.check()
+}
+
+func (o *options) check() error {
+	if o.mode != both && o.mode != serverOnly && o.mode != botsOnly {
+		return fmt.Errorf("-mode is %q, and must be server, bots or both", o.mode)
+	}
+	if _, _, err := net.SplitHostPort(o.address); err != nil {
+		return fmt.Errorf("-address is %q, and must be a host and a port, like 127.0.0.1:7777", o.address)
+	}
+	leastBots := 0
+	if o.mode == botsOnly {
+		leastBots = 1
+	}
+	return cmp.Or(
+		cli.InRange("udp-port", o.udpPort, 0, 65535),
+		cli.InRange("actors", o.actors, 0, 2_000_000),
+		cli.InRange("bots", o.bots, leastBots, 10_000),
+		cli.InRange("workers", o.workers, 1, 256),
+		cli.InRange("duration", o.duration, 0, 365*24*time.Hour),
+		o.network.Check(),
+	)
+}
+
+// limit returns a context that also ends after -duration.
+func (o *options) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if o.duration == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, o.duration)
+}
