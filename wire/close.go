@@ -37,6 +37,8 @@ const (
 	ErrMapLoad
 	// ErrTransport means that the transport could not connect, or that its connection ended.
 	ErrTransport
+	// ErrHandoff means that another server has taken the player over.
+	ErrHandoff
 )
 
 var reasonTexts = [...]string{
@@ -55,6 +57,7 @@ var reasonTexts = [...]string{
 	ErrTravel:      "travelling",
 	ErrMapLoad:     "the map failed to load",
 	ErrTransport:   "the transport disconnected",
+	ErrHandoff:     "handed to another server",
 }
 
 // Error describes the reason.

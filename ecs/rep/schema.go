@@ -75,3 +75,12 @@ func (s *Schema) Components(yield func(name string, t reflect.Type) bool) {
 		}
 	}
 }
+
+// Statics yields the name of each static subobject, in order. Range over it.
+func (s *Schema) Statics(yield func(name string) bool) {
+	for _, static := range (*schema.Schema)(s).Statics() {
+		if !yield(static.Name) {
+			return
+		}
+	}
+}

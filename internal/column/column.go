@@ -51,14 +51,32 @@ type World struct {
 	world *ecs.World
 	query ecs.Query
 	anyOf anyOf
+	// A reset fires nothing, but it does remove resources, and so this one.
+	witnessID ecs.ResID
 }
+
+type witness struct{}
 
 type anyOf struct{ mask Mask }
 
 func (f *anyOf) Matches(mask *Mask) bool { return f.mask.IsZero() || mask.ContainsAny(&f.mask) }
 
 // Bind wraps a world.
-func Bind(world *ecs.World) *World { return &World{world: world} }
+func Bind(world *ecs.World) *World {
+	w := &World{world: world, witnessID: ecs.ResourceID[witness](world)}
+	w.WasReset()
+	return w
+}
+
+// WasReset reports whether the world has been reset since the last call.
+func (w *World) WasReset() bool {
+	resources := w.world.Resources()
+	if resources.Has(w.witnessID) {
+		return false
+	}
+	resources.Add(w.witnessID, new(witness))
+	return true
+}
 
 // Register returns the id of a component type.
 func (w *World) Register(t reflect.Type) ID { return ecs.TypeID(w.world, t) }

@@ -42,3 +42,10 @@ func Run[A any](l *List[func(A)], argument A) {
 		hook(argument)
 	}
 }
+
+// Signal calls every hook of a list that takes no argument.
+func Signal(l *List[func()]) {
+	for hook := range l.All {
+		hook()
+	}
+}

@@ -42,6 +42,12 @@ func (j *Journey) Start(keepWorld bool, legs ...string) {
 	j.legs, j.load, j.keepWorld = legs, nil, keepWorld
 }
 
+// Leave frees the present map now, ahead of the first leg.
+func (j *Journey) Leave() {
+	j.Free()
+	j.keepWorld = true
+}
+
 // Busy reports whether the last map has yet to be placed.
 func (j *Journey) Busy() bool { return j.load != nil || len(j.legs) > 0 }
 

@@ -180,24 +180,3 @@ func (r *run) writeChangedParts(w *wire.BitWriter, parts []Part, b Baseline) {
 	}
 	w.WriteUint(0)
 }
-
-// MaxFixedBits returns the most bits that the section's cells take in full.
-func (r *run) MaxFixedBits() (total int) {
-	for _, f := range r.formats {
-		_, length := f.whole(1 << 31)
-		total += length
-	}
-	return total
-}
-
-// MaxPartBits bounds the bits that the given parts of the section take in full.
-func (r *run) MaxPartBits(parts []Part) (total int) {
-	for i := range parts {
-		p := &parts[i]
-		total += 2*bits.Len(uint(p.length+len(p.text)+1)) + 8*len(p.text)
-		if list := r.parts[i%len(r.parts)].list; list != nil {
-			total += p.length*list.element.MaxFixedBits() + list.element.MaxPartBits(p.parts)
-		}
-	}
-	return total
-}

@@ -26,7 +26,9 @@ type flight struct {
 type flights struct {
 	ring         []flight
 	oldest, next uint64
-	sends        uint32
+	// answered is the newest that the peer has acknowledged.
+	answered uint64
+	sends    uint32
 
 	roundTrip, deviation time.Duration
 	measured             bool
@@ -48,7 +50,18 @@ func (f *flights) at(sequence uint64) *flight { return &f.ring[sequence&uint64(l
 func (f *flights) full() bool { return f.next-f.oldest >= maxFlights }
 
 func (f *flights) silent(now time.Duration) bool {
-	return f.unansweredSince >= 0 && now-f.unansweredSince > silenceLimit+f.roundTrip
+	return f.unansweredSince >= 0 && now-f.unansweredSince > silenceLimit+f.roundTrip || f.next-f.answered > 4*maxFlights
+}
+
+// allowedInSilence spaces packets so that sequence numbers cannot go half way round unanswered, after which the peer
+// would take new ones for old.
+func (f *flights) allowedInSilence(sinceLastSent time.Duration) int {
+	const briskPackets, briskGap, mostPackets = 1 << 13, 30 * time.Millisecond, 1<<15 - 2*ackWindow
+	unanswered := f.next - f.answered
+	if unanswered < briskPackets && sinceLastSent >= briskGap || unanswered < mostPackets && sinceLastSent >= keepAliveInterval {
+		return 1
+	}
+	return 0
 }
 
 func (f *flights) add(sent flight) {
@@ -84,6 +97,7 @@ func (f *flights) dropResolved() {
 // applyAcks resolves the packets that a peer's acknowledgements speak of, oldest first.
 func (l *Link) applyAcks(now time.Duration, acks *acks) {
 	f := &l.flights
+	f.answered = max(f.answered, acks.newest)
 	if f.probe != 0 && acks.newest >= f.probe {
 		if acks.newest == f.probe {
 			f.sample(now - f.probeSentAt)

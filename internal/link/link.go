@@ -115,9 +115,12 @@ func (l *Link) Init(now time.Duration, config Config, state State) {
 }
 
 // SendReliable queues a message and returns the position that [Link.Acknowledged] reaches once the peer has it.
-// Past the backlog limit the link is [Link.Overflowed], and its owner must close it.
+// Past the backlog limit the link is [Link.Overflowed], and its owner must close it. A closing link takes no more.
 func (l *Link) SendReliable(stream Stream, message []byte) uint64 {
 	sender := &l.sending[stream]
+	if l.closing != nil {
+		return sender.end() + 1
+	}
 	if l.overflowed || stream == Messages && sender.backlog()+len(message) > l.config.Backlog {
 		l.overflowed = true
 		return sender.end() + 1

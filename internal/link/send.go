@@ -68,7 +68,7 @@ func (l *Link) Send(now time.Duration, tick wire.Tick, conn wire.ConnID, out *Ou
 	}
 	allowed := MaxPacketsPerSend
 	if l.flights.silent(now) {
-		allowed = 1
+		allowed = l.flights.allowedInSilence(now - l.lastSent)
 	}
 	l.flights.sends++
 	sent := 0

@@ -13,10 +13,10 @@ func CheckRate(name string, rate int) error {
 	return nil
 }
 
-// CheckTimeout reports a timeout that an idle link would run into.
+// CheckTimeout reports a timeout that an idle link would run into, or that could outlast its counters.
 func CheckTimeout(name string, timeout time.Duration) error {
-	if timeout < 2*keepAliveInterval {
-		return fmt.Errorf("%s is %v; make it at least %v, or 0 for the default", name, timeout, 2*keepAliveInterval)
+	if timeout < 2*keepAliveInterval || timeout > time.Hour {
+		return fmt.Errorf("%s is %v; make it from %v to an hour, or 0 for the default", name, timeout, 2*keepAliveInterval)
 	}
 	return nil
 }

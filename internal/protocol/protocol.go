@@ -31,6 +31,8 @@ const (
 	MaxTicket      = 4 << 10
 	MaxText        = 1000
 	MaxVoice       = 1000
+	// MaxInherited is the most objects that a client keeps through a handoff.
+	MaxInherited = 3000
 	// MaxSeats is the most players on one connection.
 	MaxSeats = 8
 	// MaxSlots is the most actors on one connection.
@@ -65,6 +67,8 @@ const (
 	Leave
 	// PossessionAck is seat:uint and serial:uint.
 	PossessionAck
+	// HandoffFailed is serial:uint, reason:8 and message:bytes.
+	HandoffFailed
 )
 
 // Messages from a server.
@@ -87,6 +91,11 @@ const (
 	Travel
 	// Unplace is tick:24 and key:64, for an actor of the map that no longer exists.
 	Unplace
+	// Handoff is serial:uint, target:bytes and ticket:bytes. An empty target calls the last one off.
+	Handoff
+	// Takeover answers a login with a ticket. It is the fields of Welcome, controller:id, serial:uint, pawn:id,
+	// and count:uint pairs of former:id and present:id.
+	Takeover
 )
 
 // Start empties the writer and begins a message.

@@ -223,10 +223,10 @@ func (g *grid) squaredSpan(p Point, column, row int64) (nearest, farthest float6
 	return nearX*nearX + nearY*nearY, (dx+half)*(dx+half) + (dy+half)*(dy+half)
 }
 
-// CellSize returns the side of the grid cells that hold an actor, or zero if it is in none.
-func (g *Graph) CellSize(a Actor) float64 {
+// Reach returns an actor's cull distance, and the side of the grid cells that hold it or zero if it is in none.
+func (g *Graph) Reach(a Actor) (cull, cellSize float64) {
 	if b := g.actors[a].band; b != nil {
-		return b.actors.size
+		cellSize = b.actors.size
 	}
-	return 0
+	return float64(g.actors[a].Cull), cellSize
 }

@@ -91,6 +91,7 @@ func (g *Graph) review(c Conn) {
 	conn.isStale = false
 	for a := range conn.held.All {
 		g.propose(c, a)
+		g.proposeDependents(pair{c, a})
 	}
 	for _, root := range conn.roots {
 		g.proposeOwned(c, root)

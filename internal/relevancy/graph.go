@@ -105,12 +105,10 @@ func (g *Graph) Update() {
 	g.tick++
 	clear(g.answers)
 	g.refileDrifted()
+	g.gatherProposals()
 	g.pool.Run(g.lookJob)
 	g.refileViewers()
-	for i := range g.lanes {
-		g.proposals = append(g.proposals, g.lanes[i].proposals...)
-		g.lanes[i].proposals = g.lanes[i].proposals[:0]
-	}
+	g.gatherProposals()
 
 	// Settling an actor may touch those that it owns.
 	for i := 0; i < len(g.touched); i++ {
@@ -131,6 +129,14 @@ func (g *Graph) Update() {
 		g.decide(g.proposals[i])
 	}
 	g.proposals = trimmed(g.proposals)
+}
+
+// gatherProposals runs after each parallel step, so that their order does not depend on the number of workers.
+func (g *Graph) gatherProposals() {
+	for i := range g.lanes {
+		g.proposals = append(g.proposals, g.lanes[i].proposals...)
+		g.lanes[i].proposals = trimmed(g.lanes[i].proposals)
+	}
 }
 
 // trimmed empties a list, and frees it if a burst made it huge.

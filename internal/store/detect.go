@@ -111,6 +111,9 @@ func (s *Store) refresh(i Index, pushed bool) {
 			s.lanes[0].moves = append(s.lanes[0].moves, Move{Actor: i, Unplaced: true})
 		}
 	}
+	// A dormant object's references may have gained a meaning while it slept.
+	s.lanes[0].quantiser.Thorough = pushed
+	defer func() { s.lanes[0].quantiser.Thorough = false }()
 	for c := range after.components {
 		component, epoch := &after.components[c], s.Epoch
 		if after != before && (before == nil || before.component(component.index) == nil) {

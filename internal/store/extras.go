@@ -178,6 +178,11 @@ func (s *Store) Override(i Index, which Switch, condition layout.Condition) {
 		e.overrides = map[Switch]layout.Condition{}
 	}
 	e.overrides[which] = condition
+	if o := &s.objects[i]; o.shape != nil && condition.Initial()&^old.Initial() != 0 {
+		if c := o.shape.component(which.Component); c != nil {
+			*o.shape.stamp(o.row, c.born) = s.Epoch
+		}
+	}
 	s.restructure(i, old.Updates()^condition.Updates()|old.Initial()^condition.Initial())
 }
 

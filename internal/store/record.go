@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cellcast/cellcast/internal/layout"
-	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/wire"
 )
@@ -30,7 +29,8 @@ type Viewer struct {
 type Opening struct {
 	// Fresh is whether the client may lack the actor, and so gets them all.
 	Fresh bool
-	// Otherwise it gets those of components that it may lack.
+	// Otherwise it gets those of components that it may lack: the new ones, and if it has Widened, the restricted.
+	Widened  bool
 	Baseline layout.Baseline
 }
 
@@ -78,10 +78,9 @@ func (s *Store) WriteFull(w *wire.BitWriter, actor Index, v Viewer, opening Open
 			w.WriteBool(true)
 			protocol.WriteID(w, s.ID(i))
 			w.WriteUint(uint64(s.AttachmentOf(i).Static))
-			// What not everyone gets may have become the viewer's at any time.
-			to := s.AttachmentOf(i)
-			mayBeNew := to.Tailored || to.Condition.Initial() != layout.Everyone
-			s.writeObject(w, i, v.Audience, Opening{opening.Fresh || mayBeNew, opening.Baseline})
+			to, own := s.AttachmentOf(i), opening
+			own.Fresh = own.Fresh || own.Widened && (to.Tailored || to.Condition.Initial() != layout.Everyone)
+			s.writeObject(w, i, v.Audience, own)
 		}
 	}
 	w.WriteBool(false)
@@ -101,7 +100,7 @@ func (s *Store) writeObject(w *wire.BitWriter, i Index, audience layout.Audience
 			w.WriteBool(!s.extrasOf(i).condition(Switch{c.index, WholeComponent}, c.Condition).Initial().Has(audience))
 		}
 		isNew := opening.Fresh || opening.Baseline.Lacks(*o.shape.stamp(o.row, c.born)) ||
-			c.Switchable || c.listedFor() != layout.Everyone
+			opening.Widened && s.extrasOf(i).condition(Switch{c.index, WholeComponent}, c.Condition).Initial() != layout.Everyone
 		for number := range c.sections {
 			section := &c.sections[number]
 			included := true
@@ -159,53 +158,4 @@ func (s *Store) writeChanges(w *wire.BitWriter, i Index, audience layout.Audienc
 			section.WriteDelta(w, o.shape.value(o.row, section), b)
 		}
 	}
-}
-
-// checkSize sets whether an actor, with all its subobjects and for any audience, is too large for one message.
-func (s *Store) checkSize(actor Index) {
-	const limit = link.MaxPayload * 8
-	o := &s.objects[actor]
-	wasOversize := o.flags&isOversize != 0
-	o.flags &^= needsSizing | isNearLimit | isOversize
-	if s.measure(actor, false) > limit {
-		o.flags |= isNearLimit
-		if s.measure(actor, true) > limit {
-			o.flags |= isOversize
-		}
-	}
-	if isOver := o.flags&isOversize != 0; isOver && !wasOversize {
-		s.Troubles = append(s.Troubles, Trouble{Entity: s.Entity(actor)})
-	} else if wasOversize && !isOver {
-		o.restructured = layout.Everyone
-	}
-}
-
-// measure bounds the bits of a full record, quickly or closely.
-func (s *Store) measure(actor Index, closely bool) int {
-	total := s.measureObject(actor, closely)
-	for _, i := range s.Subobjects(actor) {
-		total += s.measureObject(i, closely)
-	}
-	return total
-}
-
-func (s *Store) measureObject(i Index, closely bool) int {
-	const headerBits = 128
-	o, w := &s.objects[i], &s.lanes[0].writer
-	if o.shape == nil {
-		return 0
-	}
-	total := headerBits + o.shape.maxFixedBits
-	for n := 0; n < len(o.shape.sections) && (closely || o.shape.partsPerRow > 0); n++ {
-		section := &o.shape.sections[n]
-		value := o.shape.value(o.row, section)
-		if closely {
-			w.Reset()
-			section.WriteFull(w, value)
-			total += w.Len() - section.MaxFixedBits()
-		} else {
-			total += section.MaxPartBits(value.Parts)
-		}
-	}
-	return total
 }

@@ -252,6 +252,16 @@ func (s *Store) Drop(i Index) {
 	s.vanish(i)
 }
 
+// DropAll ends every object now.
+func (s *Store) DropAll() {
+	for i := range s.identities {
+		if !s.identities[i].entity.IsZero() {
+			s.Drop(Index(i))
+		}
+	}
+	clear(s.claims)
+}
+
 // BeginTick ends the objects that stayed for the last tick's calls.
 func (s *Store) BeginTick() {
 	for _, i := range s.lingering {

@@ -1,9 +1,7 @@
 package unpack
 
 import (
-	"cmp"
 	"math/bits"
-	"slices"
 
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/protocol"
@@ -157,20 +155,22 @@ func (m *Mirror) readFull(slot *slot, tick wire.Tick) {
 	id, audience := protocol.ReadID(r), layout.Audience(r.ReadBits(2))
 	actor := m.byID[id]
 	switch {
-	case id == 0 || audience >= layout.AudienceCount, actor != slot.actor && (slot.actor != nil || !actor.Frozen || actor.touched):
+	case id == 0 || audience >= layout.AudienceCount, actor != slot.actor && (slot.actor != nil || !actor.isUnslotted() || actor.touched):
 		r.Fail()
 		return
 	case actor == nil:
 		actor = m.newObject(id, nil)
-	case actor.Frozen:
-		actor.Frozen = false
+	case actor.isUnslotted():
+		actor.Frozen, actor.inherited = false, false
 		for _, o := range append(actor.Subobjects[:len(actor.Subobjects):len(actor.Subobjects)], actor) {
 			for _, c := range o.components {
 				c.had &= c.updated
 			}
 		}
 	}
-	slot.actor = actor
+	if slot.actor != actor {
+		slot.actor, actor.OpenedAt = actor, tick
+	}
 	m.touch(actor)
 	actor.Audience, actor.Owner, actor.restructured = audience, 0, true
 	if r.ReadBool() {
@@ -187,6 +187,8 @@ func (m *Mirror) readFull(slot *slot, tick wire.Tick) {
 		m.readSubobjects(actor)
 	}
 }
+
+func (o *Object) isUnslotted() bool { return o.Frozen || o.inherited }
 
 func (m *Mirror) readSubobjects(actor *Object) {
 	r := &m.reader
@@ -295,27 +297,4 @@ func (k *kind) discarded() *instance {
 		k.discard = k.newInstance(nil)
 	}
 	return k.discard
-}
-
-// Clear removes every object. It also undoes whatever a malformed packet left half decoded.
-func (m *Mirror) Clear() {
-	for _, o := range m.touched {
-		o.touched = false
-	}
-	m.touched = m.touched[:0]
-	start := len(m.departures)
-	for _, o := range m.byID {
-		m.departures = append(m.departures, departure{object: o})
-	}
-	slices.SortFunc(m.departures[start:], func(a, b departure) int {
-		return cmp.Or(cmp.Compare(a.object.Actor.ID, b.object.Actor.ID), cmp.Compare(b.object.ID^b.object.Actor.ID, a.object.ID^a.object.Actor.ID))
-	})
-	for i := range m.departures {
-		m.departures[i].ending = Disconnected
-	}
-	clear(m.byID)
-	clear(m.referrers)
-	m.slots = nil
-	m.commit()
-	m.placement.init(m.placedID)
 }

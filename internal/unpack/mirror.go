@@ -31,8 +31,12 @@ type Object struct {
 	Tick     wire.Tick
 	// Frozen is an actor of the map that is in no slot.
 	Frozen bool
-	key    uint64
-	bare   bool
+	// OpenedAt is the tick of the first record since it last came into a slot.
+	OpenedAt wire.Tick
+	// inherited is set from a handoff until the new server's first record.
+	inherited bool
+	key       uint64
+	bare      bool
 
 	components []*instance
 	dropped    []*instance
@@ -203,9 +207,12 @@ type released struct {
 	value  layout.Value
 }
 
-// Tidy forgets some released entities that have since been destroyed. Call it once a frame.
+// Tidy notices a reset of the world, and forgets some released entities that have been destroyed. Call it once a frame.
 func (m *Mirror) Tidy() {
 	const checksPerFrame = 16
+	if m.world.WasReset() {
+		m.respawn()
+	}
 	for range min(checksPerFrame, len(m.released)) {
 		m.tidied = (m.tidied + 1) % len(m.released)
 		if last := len(m.released) - 1; !m.world.Alive(m.released[m.tidied].entity) {

@@ -62,7 +62,12 @@ func (m *Mirror) notify(o *Object) {
 	for _, c := range o.dropped {
 		if k := c.kind; k.watched && !c.received.IsNil() {
 			k.old.Value(k.Layout.Type).SetZero()
-			m.runWatchers(c, Update{Object: o, Old: c.received, New: k.old, Removed: true})
+			update := Update{Object: o, Old: c.received, New: k.old, Removed: true}
+			for field := range c.marks {
+				c.marks[field] = layout.Received
+			}
+			c.compareFields(update)
+			m.runWatchers(c, update)
 		}
 		m.recycle(c)
 	}
@@ -117,7 +122,7 @@ func (m *Mirror) runWatchers(c *instance, u Update) {
 			}
 		}
 		// An earlier hook may have destroyed the entity.
-		if (mark&layout.Changed != 0 || w.Always && mark != 0) && !w.removed && m.world.Alive(u.Object.Entity) {
+		if (mark&layout.Changed != 0 || w.Always && mark != 0 && !u.Removed) && !w.removed && m.world.Alive(u.Object.Entity) {
 			w.Run(u)
 		}
 	}

@@ -76,4 +76,6 @@ func (v *View) confirm(n int, slots uint64, before layout.Epoch) {
 	}
 	b.known |= slots
 	b.fresh &^= slots
+	b.widened &^= slots
+	v.watch.acknowledged(n, slots, v.frame.Tick)
 }

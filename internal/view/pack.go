@@ -40,6 +40,7 @@ func (v *View) Pack(buffer []byte, room, limit int, sequence uint64) int {
 		return 0
 	}
 	v.sentThisTick += p.entries
+	v.watch.sent(p.mask, v.frame.Tick)
 	p.put(escape(protocol.OpEnd), escapeBits)
 	return (p.at + 7) / 8
 }
@@ -184,6 +185,6 @@ func (v *View) encode(s int32, structureKnown bool, baseline layout.Baseline, w 
 		w.Reset()
 	}
 	b, bit := v.locate(s)
-	st.WriteFull(w, v.actors[s], v.Viewer(s), store.Opening{Fresh: b.fresh&bit != 0, Baseline: baseline})
+	st.WriteFull(w, v.actors[s], v.Viewer(s), store.Opening{Fresh: b.fresh&bit != 0, Widened: b.widened&bit != 0, Baseline: baseline})
 	return protocol.OpFull, w.Bytes(), w.Len()
 }

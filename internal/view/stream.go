@@ -97,6 +97,7 @@ func (v *View) writeRecord(w *wire.BitWriter, s int32, op uint64, record []byte)
 	w.WriteBool(op == protocol.OpFull)
 	w.WriteBytes(record)
 	v.slots[s].untold = false
+	v.watch.sentSlot(s, v.frame.Tick)
 }
 
 // isBehind reports whether the client may lack some of the slot's state, this tick's included.

@@ -40,7 +40,8 @@ type block struct {
 	// driven has the connection's controllers and pawns.
 	driven uint64
 	used   uint64
-	_      uint64
+	// widened has the slots whose client may have become entitled to more since it last had a full record.
+	widened uint64
 }
 
 // slot is what is rarely read of a slot.
@@ -108,6 +109,8 @@ type View struct {
 	waits    []wait
 	thawedBy map[int32]uint32
 	serial   uint32
+	// watch is nil unless something is looking.
+	watch *watch
 }
 
 // Init makes the view ready.
@@ -150,6 +153,7 @@ func (v *View) Open(actor store.Index, audience layout.Audience, paced bool) int
 	b, bit := v.locate(s)
 	v.actors[s], v.slots[s] = actor, slot{id: id, untold: !reopened}
 	v.count++
+	v.watch.opened(s)
 	b.gone &^= bit
 	b.used, b.fresh, b.pending, b.queued = b.used|bit, b.fresh|bit, b.pending|bit, b.queued|bit
 	v.cast(s, audience)
@@ -213,6 +217,7 @@ func (v *View) Recast(s int32, audience layout.Audience) {
 func (v *View) cast(s int32, audience layout.Audience) {
 	b, bit := v.locate(s)
 	v.slots[s].audience = audience
+	b.widened |= bit
 	b.private = assign(b.private, bit, audience != layout.Other || len(v.chosen[s]) > 0)
 	b.driven = assign(b.driven, bit, audience == layout.Driver)
 }

@@ -89,7 +89,7 @@ func Call[T any](c *Client, call rep.ServerRPC[T], arguments T) error {
 func CallOn[T any](c *Client, call rep.ServerRPC[T], target ecs.Entity, arguments T) error {
 	h := schema.Handle(call)
 	switch o := c.mirror.ByEntity(target); {
-	case !c.Player().Joined():
+	case !c.Player().canSend():
 		return callError(h, rep.ErrNotPlaying)
 	case o == nil:
 		return callError(h, rep.ErrNoTarget)
@@ -102,7 +102,7 @@ func CallOn[T any](c *Client, call rep.ServerRPC[T], target ecs.Entity, argument
 
 // SendMessage sends a message from a player on a channel. Its errors are those of [CallOn].
 func SendMessage[T any](p *Player, channel rep.Channel[T], message T) error {
-	if !p.Joined() {
+	if !p.canSend() {
 		return callError(schema.Handle(channel), rep.ErrNotPlaying)
 	}
 	return sendCall(p.client, schema.Handle(channel), 0, p.seat, message)
@@ -149,8 +149,13 @@ func (c *Client) handleCall(conn *conn, r *wire.BitReader, unreliable bool) bool
 	if !protocol.Whole(r) {
 		return false
 	}
+	if unreliable && !c.Player().Joined() {
+		// It has overtaken the player's controller, which nothing may come before.
+		c.stats.DroppedCalls++
+		return true
+	}
 	if state.tick != 0 && !c.apply(state) {
-		c.hangUp(wire.ErrProtocol, "malformed state")
+		c.hangUp(conn, wire.ErrProtocol, "malformed state")
 		return true
 	}
 
@@ -161,6 +166,11 @@ func (c *Client) handleCall(conn *conn, r *wire.BitReader, unreliable bool) bool
 	} else {
 		request.Target = c.mirror.Entity(target)
 		request.Player, deliverable = c.OwningPlayer(request.Target), !request.Target.IsZero()
+		if o := c.mirror.ByID(target); deliverable && unreliable {
+			isOfEarlierOpening := o.Actor.Frozen || c.packet.Tick < o.Actor.OpenedAt
+			isAheadOfPlayer := calls[index].Kind == schema.ClientCall && request.Player == nil
+			deliverable = !isOfEarlierOpening && !isAheadOfPlayer
+		}
 	}
 	if !deliverable || c.calls[index] != nil && !c.calls[index].run(request, arguments) {
 		c.stats.DroppedCalls++

@@ -37,6 +37,8 @@ type Client struct {
 	// conn is nil while the client is disconnected, and err then says why.
 	conn *conn
 	err  error
+	// next is the connection to the server that the client is being handed to, or nil.
+	next *conn
 	// leaving holds the connections that are still saying goodbye.
 	leaving []*conn
 	// wanted is what the game has asked for, to be done in the next Receive.
@@ -54,14 +56,14 @@ type Client struct {
 	writer  wire.BitWriter
 	outbox  link.Outbox
 
-	onSpawn                  hooks.List[func(Spawn)]
-	onDespawn                hooks.List[func(Despawn)]
-	onJoin                   hooks.List[func(*Player)]
-	onLeave                  hooks.List[func(Leave)]
-	onPossess                hooks.List[func(Possession)]
-	onVoice                  hooks.List[func(Voice)]
-	onKeep                   hooks.List[func(ecs.Entity) bool]
-	afterReceive, beforeSend hooks.List[func()]
+	onSpawn                                  hooks.List[func(Spawn)]
+	onDespawn                                hooks.List[func(Despawn)]
+	onJoin                                   hooks.List[func(*Player)]
+	onLeave                                  hooks.List[func(Leave)]
+	onPossess                                hooks.List[func(Possession)]
+	onVoice                                  hooks.List[func(Voice)]
+	onKeep                                   hooks.List[func(ecs.Entity) bool]
+	afterReceive, beforeSend, onServerChange hooks.List[func()]
 }
 
 // request ends the present connection, and with dial starts another.
@@ -110,10 +112,11 @@ func (c *Client) Receive(now time.Time) error {
 	if c.conn != nil {
 		c.receive(c.conn)
 	}
-	c.leaving = slices.DeleteFunc(c.leaving, c.hasLeft)
-	for hook := range c.afterReceive.All {
-		hook()
+	if c.next != nil {
+		c.receive(c.next)
 	}
+	c.leaving = slices.DeleteFunc(c.leaving, c.hasLeft)
+	hooks.Signal(&c.afterReceive)
 	if c.receiving = false; c.closed {
 		c.shutDown()
 	}
@@ -128,12 +131,9 @@ func (c *Client) Send(now time.Time) {
 	}
 	c.mustBeIdle("Send")
 	c.clock.Set(now)
-	for hook := range c.beforeSend.All {
-		hook()
-	}
-	if c.conn != nil {
-		c.send(c.conn)
-	}
+	hooks.Signal(&c.beforeSend)
+	c.send(c.conn)
+	c.send(c.next)
 	for _, conn := range c.leaving {
 		c.send(conn)
 	}
@@ -159,7 +159,7 @@ func (c *Client) obey() {
 		return
 	}
 	if c.conn != nil {
-		c.hangUp(wire.ErrLeft, "")
+		c.hangUp(c.conn, wire.ErrLeft, "")
 	}
 	if wanted.dial {
 		c.dial(wanted.target)
@@ -180,9 +180,10 @@ func (c *Client) Close() error {
 }
 
 func (c *Client) shutDown() {
+	c.mirror.Tidy()
 	if c.conn != nil {
 		c.send(c.conn)
-		c.hangUp(wire.ErrLeft, "")
+		c.hangUp(c.conn, wire.ErrLeft, "")
 	}
 	for _, conn := range c.leaving {
 		conn.link.Abort(wire.ErrLeft, conn.id, &c.outbox)
@@ -213,6 +214,10 @@ func (c *Client) TickInterval() time.Duration {
 	}
 	return c.conn.tickInterval
 }
+
+// OnServerChange adds a hook that runs when the client starts on a server, the first included, before any of that
+// server's state. Ticks start afresh, and after a handoff the entities that the client kept have new ids.
+func (c *Client) OnServerChange(hook func()) (remove func()) { return c.onServerChange.Add(hook) }
 
 // AfterReceive adds a hook that runs at the end of each Receive, for a package that works beside the client.
 func (c *Client) AfterReceive(hook func()) (remove func()) { return c.afterReceive.Add(hook) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/wire"
@@ -34,6 +35,15 @@ type conn struct {
 	tickInterval time.Duration
 	// journey numbers the server's maps.
 	journey uint64
+	// ticket is what it logs in with if it is a handoff's, and handoff that handoff's number.
+	ticket  []byte
+	handoff uint64
+
+	// followsTravel is whether the server may be too busy loading to answer.
+	followsTravel bool
+	// isOverdue is whether the last Receive found the server silent for too long.
+	isOverdue, isOver bool
+	overdueAt         time.Duration
 }
 
 type orderedPacket struct {
@@ -51,6 +61,12 @@ func (conn *conn) release() {
 }
 
 func (c *Client) receive(conn *conn) {
+	if conn.isOver {
+		return
+	}
+	if conn.transport == nil {
+		conn.transport = c.dialer.Dial(conn.target)
+	}
 	if !conn.started {
 		// The server's own interval comes with its welcome.
 		const usualInterval = time.Second / 30
@@ -61,23 +77,29 @@ func (c *Client) receive(conn *conn) {
 	// Taking a batch in the order sent means that jitter alone never makes state stale.
 	slices.SortStableFunc(c.ordered, func(a, b orderedPacket) int { return cmp.Compare(a.order, b.order) })
 	for _, p := range c.ordered {
-		if c.receivePacket(conn, p.data); c.conn != conn {
+		if c.receivePacket(conn, p.data); conn.isOver {
 			return
 		}
 	}
 
 	timeout := c.config.Timeout
-	if conn.phase == loggingIn || conn.phase == loading || c.journey.Busy() {
+	if conn.phase == loggingIn || conn.phase == loading || conn.phase < playing && conn.followsTravel || c.journey.Busy() {
 		timeout = c.config.LoadingTimeout
+	}
+	// After this process stalls, a server in the same one must get a turn before it is judged.
+	wasOverdue := conn.isOverdue
+	conn.isOverdue = c.clock.Elapsed-conn.link.LastHeard > timeout
+	if !wasOverdue {
+		conn.overdueAt = c.clock.Elapsed
 	}
 	switch {
 	case lost != nil:
-		c.disconnected(lost)
+		c.disconnected(conn, lost)
 	case conn.link.Overflowed():
-		c.hangUp(wire.ErrOverflow, "")
-	case c.clock.Elapsed-conn.link.LastHeard > timeout:
-		c.hangUp(wire.ErrTimeout, "")
-	default:
+		c.hangUp(conn, wire.ErrOverflow, "")
+	case conn.isOverdue && c.clock.Elapsed-conn.overdueAt > conn.tickInterval:
+		c.hangUp(conn, wire.ErrTimeout, "")
+	case conn == c.conn:
 		c.advanceJourney(conn)
 		c.settlePlayers()
 	}
@@ -111,19 +133,19 @@ func (c *Client) receivePacket(conn *conn, datagram []byte) {
 		return
 	}
 	if c.packet.Closed != nil {
-		c.disconnected(c.packet.Closed)
+		c.disconnected(conn, c.packet.Closed)
 		return
 	}
 	state := c.packet.State
 	if len(state) > 0 && (conn.phase != playing || !c.mirror.ApplyState(c.packet.Tick, state)) {
-		c.hangUp(wire.ErrProtocol, "malformed state")
+		c.hangUp(conn, wire.ErrProtocol, "malformed state")
 		return
 	}
 	for _, stream := range [...]link.Stream{link.Bulk, link.Messages} {
-		for c.conn == conn {
+		for !conn.isOver {
 			message, wellFormed := conn.link.NextMessage(stream)
 			if !wellFormed || message != nil && !c.handle(conn, message) {
-				c.hangUp(wire.ErrProtocol, "malformed message")
+				c.hangUp(conn, wire.ErrProtocol, "malformed message")
 			}
 			if message == nil {
 				break
@@ -131,7 +153,7 @@ func (c *Client) receivePacket(conn *conn, datagram []byte) {
 		}
 	}
 	for _, message := range c.packet.Unreliable {
-		if c.conn == conn && conn.phase == playing && !c.handleUnreliable(conn, message) {
+		if !conn.isOver && conn.phase == playing && !c.handleUnreliable(conn, message) {
 			c.stats.BadPackets++
 		}
 	}
@@ -143,7 +165,9 @@ func (c *Client) handle(conn *conn, message []byte) bool {
 	switch kind := protocol.ReadKind(r, message); {
 	case kind == protocol.Challenge && conn.phase == greeting:
 		return c.handleChallenge(conn, r)
-	case kind == protocol.Welcome && conn.phase == loggingIn:
+	case kind == protocol.Takeover && conn.phase == loggingIn && conn == c.next:
+		return c.handleTakeover(conn, r)
+	case kind == protocol.Welcome && conn.phase == loggingIn && conn == c.conn:
 		return c.handleWelcome(conn, r)
 	case kind == protocol.Travel && conn.phase >= loading:
 		return c.handleTravel(conn, r)
@@ -151,6 +175,8 @@ func (c *Client) handle(conn *conn, message []byte) bool {
 		return false
 	case kind == protocol.Call:
 		return c.handleCall(conn, r, false)
+	case kind == protocol.Handoff:
+		return c.handleHandoff(r)
 	case kind == protocol.Record:
 		record := readRecord(conn, r)
 		if !protocol.Whole(r) || !c.apply(record) {
@@ -206,7 +232,7 @@ func readTick(conn *conn, r *wire.BitReader) wire.Tick {
 func (c *Client) apply(r record) bool { return c.mirror.ApplyRecord(r.slot, r.tick, r.full, r.data) }
 
 func (c *Client) send(conn *conn) {
-	if conn.phase == dialling {
+	if conn == nil || conn.isOver || conn.phase == dialling {
 		return
 	}
 	conn.link.Prepare(c.clock.Elapsed)
@@ -214,35 +240,61 @@ func (c *Client) send(conn *conn) {
 	c.outbox.Flush(c.clock.Now, conn.transport)
 }
 
-// hangUp ends the connection from this side. It lingers to tell the server why.
-func (c *Client) hangUp(reason wire.Reason, message string) {
-	conn := c.conn
-	if conn.phase == dialling {
+// hangUp ends a connection from this side. It lingers to tell the server why.
+func (c *Client) hangUp(conn *conn, reason wire.Reason, message string) {
+	c.sayGoodbye(conn, reason, message)
+	c.ended(conn, &wire.CloseError{Reason: reason, Message: message})
+}
+
+func (c *Client) sayGoodbye(conn *conn, reason wire.Reason, message string) {
+	switch {
+	case conn.isOver:
+	case conn.phase == dialling:
 		conn.release()
-	} else {
+	default:
 		conn.link.Close(c.clock.Elapsed, reason, message)
-		c.leaving = append(c.leaving, conn)
+		// The copy lingers, so that whoever still holds the connection finds it over.
+		leaving := *conn
+		c.leaving = append(c.leaving, &leaving)
 	}
-	c.forgetServer(&wire.CloseError{Reason: reason, Message: message})
+	conn.isOver = true
 }
 
 // disconnected handles a connection that the server or the transport ended.
-func (c *Client) disconnected(err *wire.CloseError) {
-	conn := c.conn
+func (c *Client) disconnected(conn *conn, err *wire.CloseError) {
 	conn.release()
-	c.forgetServer(err)
-	if errors.Is(err, wire.ErrTravel) {
+	conn.isOver = true
+	travels := conn == c.conn && errors.Is(err, wire.ErrTravel)
+	if c.ended(conn, err); travels {
 		c.dial(cmp.Or(err.Message, conn.target))
+		c.conn.followsTravel = true
+	}
+}
+
+func (c *Client) ended(conn *conn, err *wire.CloseError) {
+	switch {
+	case conn == c.next:
+		c.handoffFailed(err)
+	case c.next != nil && (err.Reason == wire.ErrHandoff || err.Reason == wire.ErrTimeout || err.Reason == wire.ErrTransport):
+		// The next server may well take over, so the world stays as it is until that is known.
+	default:
+		c.forgetServer(err)
 	}
 }
 
 func (c *Client) forgetServer(err *wire.CloseError) {
+	c.abandonHandoff()
 	c.conn, c.err = nil, err
 	c.journey.Start(true)
+	// A hook must find every player out of play.
+	var left []*Player
 	for _, p := range c.players {
-		if p != nil {
-			p.unseat(err)
+		if p != nil && p.unseat() {
+			left = append(left, p)
 		}
+	}
+	for _, p := range left {
+		hooks.Run(&c.onLeave, Leave{p, err})
 	}
 	c.mirror.Clear()
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/wire"
@@ -45,10 +46,13 @@ func (c *Client) sendLogin(conn *conn, p *Player) {
 	if p.login.Credentials != nil {
 		credentials = p.login.Credentials(slices.Clone(conn.challenge))
 	}
-	if p.state = asked; len(credentials) > protocol.MaxCredentials {
+	if conn == c.conn {
+		p.state = asked
+	}
+	if len(credentials) > protocol.MaxCredentials {
 		const tooLong = "the credentials are longer than 8 KiB"
 		if p.seat == 0 {
-			c.hangUp(wire.ErrRefused, tooLong)
+			c.hangUp(conn, wire.ErrRefused, tooLong)
 		} else {
 			p.dismiss(&wire.CloseError{Reason: wire.ErrRefused, Message: tooLong})
 		}
@@ -58,24 +62,33 @@ func (c *Client) sendLogin(conn *conn, p *Player) {
 	w.WriteUint(uint64(p.seat))
 	w.WriteBytes(credentials)
 	protocol.WriteOptions(w, p.login.Options)
-	w.WriteBytes(nil)
+	w.WriteBytes(conn.ticket)
 	c.sendMessage(conn)
 }
 
-func (c *Client) handleWelcome(conn *conn, r *wire.BitReader) bool {
+// readWelcome takes in the server's clock, and returns its map.
+func (conn *conn) readWelcome(r *wire.BitReader) (mapName string) {
 	tick, interval := wire.Tick(r.ReadUint(math.MaxInt64)), time.Duration(r.ReadUint(uint64(time.Second)))
-	conn.journey = r.ReadUint(math.MaxUint32)
-	name := string(r.ReadBytes(protocol.MaxMapName))
-	if !protocol.Whole(r) || interval == 0 {
-		return false
+	if conn.journey = r.ReadUint(math.MaxUint32); interval == 0 {
+		r.Fail()
 	}
 	// Until now only the low bits of ticks were known.
 	low := uint64(conn.link.NewestTick)
 	conn.link.NewestTick = tick
 	conn.link.NewestTick = conn.link.ExpandTick(low)
-	conn.phase, conn.tickInterval = loading, interval
+	conn.tickInterval = interval
 	conn.link.SetInterval(interval)
+	return string(r.ReadBytes(protocol.MaxMapName))
+}
+
+func (c *Client) handleWelcome(conn *conn, r *wire.BitReader) bool {
+	name := conn.readWelcome(r)
+	if !protocol.Whole(r) {
+		return false
+	}
+	conn.phase = loading
 	c.sendNumbers(conn, protocol.NetSpeed, uint64(c.config.ByteRate))
+	hooks.Signal(&c.onServerChange)
 	c.journey.Start(c.journey.Map == "", name)
 	c.advanceJourney(conn)
 	return true

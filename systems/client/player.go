@@ -85,6 +85,9 @@ func (c *Client) AddPlayer(login Login) (*Player, error) {
 // Joined reports whether the player is in play.
 func (p *Player) Joined() bool { return p.state == joined }
 
+// canSend is false between the two servers of a handoff.
+func (p *Player) canSend() bool { return p.Joined() && !p.client.conn.isOver }
+
 // Controller returns the actor that stands for the player, or the zero entity if it is not in play.
 func (p *Player) Controller() ecs.Entity {
 	if !p.Joined() {
@@ -119,21 +122,21 @@ func (p *Player) Leave() {
 	}
 }
 
-// unseat ends a login. Unless the player is dismissed, it will log in again on the next connection.
-func (p *Player) unseat(err error) {
+// unseat ends a login, and reports whether there was one. Unless the player is dismissed, it will log in again on the
+// next connection.
+func (p *Player) unseat() bool {
 	was := p.state
 	*p = Player{client: p.client, seat: p.seat, login: p.login}
 	if was >= leaving {
 		p.state, p.client.players[p.seat] = gone, nil
 	}
-	if was != unseated || p.seat == 0 {
-		hooks.Run(&p.client.onLeave, Leave{p, err})
-	}
+	return was != unseated || p.seat == 0
 }
 
 func (p *Player) dismiss(err error) {
 	p.state = gone
-	p.unseat(err)
+	p.unseat()
+	hooks.Run(&p.client.onLeave, Leave{p, err})
 }
 
 func (c *Client) handlePlayerMessage(kind protocol.Kind, r *wire.BitReader) bool {
@@ -177,7 +180,7 @@ func (c *Client) settlePlayers() {
 		if p == nil || c.conn == nil {
 			continue
 		}
-		if p.state == unseated && c.players[0].Joined() {
+		if p.state == unseated && c.players[0].Joined() && c.next == nil {
 			c.sendLogin(c.conn, p)
 		}
 		if p.state == joined && p.announced != p.serial && (p.pawn == 0 || p.drivesPawn()) {

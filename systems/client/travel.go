@@ -43,7 +43,7 @@ func (c *Client) advanceJourney(conn *conn) {
 		return
 	}
 	if err := c.journey.Advance(); err != nil {
-		c.hangUp(wire.ErrMapLoad, err.Error())
+		c.hangUp(conn, wire.ErrMapLoad, err.Error())
 	} else if !c.journey.Busy() {
 		conn.phase = playing
 		c.sendNumbers(conn, protocol.Loaded, conn.journey)

@@ -21,7 +21,7 @@ type Voice struct {
 
 // Speak sends up to 1,000 opaque bytes, unreliably, to the players that the server lets hear this one.
 func (p *Player) Speak(data []byte) error {
-	if !p.Joined() {
+	if !p.canSend() {
 		return rep.ErrNotPlaying
 	}
 	if len(data) > protocol.MaxVoice {

@@ -66,6 +66,7 @@ func (s *Server) actor(e ecs.Entity) *rep.Actor {
 
 // track returns the object of an actor or a subobject, even one that no scan has seen yet, or zero.
 func (s *Server) track(e ecs.Entity) store.Index {
+	s.noticeReset()
 	index := s.store.Adopt(e)
 	if index != 0 && !s.store.IsSubobject(index) && !s.graph.Exists(index) {
 		s.graph.Add(index, s.journeys)
@@ -74,9 +75,30 @@ func (s *Server) track(e ecs.Entity) store.Index {
 	return index
 }
 
+// noticeReset ends every object if the game has reset the world, since arche then gives out the old handles again.
+func (s *Server) noticeReset() {
+	if !s.world.WasReset() {
+		return
+	}
+	clear(s.pawnOf)
+	clear(s.controllerOf)
+	clear(s.byController)
+	for _, p := range s.players {
+		p.controller, p.sight = ecs.Entity{}, sight{}
+		s.remove(p, wire.ErrKicked, "the server's world was reset")
+	}
+	s.placement, s.tornOff = placement{}, nil
+	s.store.DropAll()
+	for _, index := range s.store.Vanished {
+		s.partWith(index, protocol.Destroyed)
+	}
+	s.store.Vanished, s.store.Orphans = nil, nil
+}
+
 // readWorld brings the store and the graph up to date with the world's entities and their markers.
 func (s *Server) readWorld() {
 	s.store.BeginTick()
+	s.destroyOrphans()
 	for s.rescan = true; s.rescan; {
 		s.rescan = false
 		s.store.Scan()
@@ -184,7 +206,7 @@ func (s *Server) partWith(index store.Index, ending protocol.Ending) {
 }
 
 func (s *Server) dangleIfAlive(index store.Index, named ecs.Entity) {
-	if s.world.Alive(named) {
+	if s.world.Alive(named) && !s.store.IsVanished(index) {
 		s.dangling.Set(uint32(index))
 	}
 }

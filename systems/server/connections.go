@@ -55,6 +55,11 @@ type conn struct {
 	loaded      uint64
 	limits      []limiter
 	splitLogins limiter
+	// handoffs numbers the attempts to hand it to another server, and isHandingOff is whether one is open.
+	handoffs     uint64
+	isHandingOff bool
+	// isArriving is set from a login with a ticket until the client is told to switch.
+	isArriving bool
 	// parting is why the client left, while its last messages are still being read.
 	parting *wire.CloseError
 }
@@ -121,9 +126,9 @@ func (s *Server) condemn(c *conn, reason wire.Reason, message string) {
 	}
 }
 
-// closeDoomed starts the links' goodbyes. It runs in Send.
-func (s *Server) closeDoomed() {
-	for _, c := range s.doomed {
+// closeDoomed starts the goodbyes of the doomed connections, from the given one on.
+func (s *Server) closeDoomed(first int) {
+	for _, c := range s.doomed[first:] {
 		c.link.Close(s.clock.Elapsed, c.doom.Reason, c.doom.Message)
 	}
 }

@@ -86,6 +86,7 @@ func (s *Server) dispatch(c *conn, slot int32, queued *queuedCall) {
 	} else if !s.store.Sees(c.view.Viewer(slot), queued.target) {
 		return
 	}
+	s.meterCall(queued.call, queued.arguments.end-queued.arguments.start)
 	w := protocol.Call.Start(&s.writer)
 	w.WriteUint(uint64(queued.call))
 	protocol.WriteAddressee(w, isChannel, s.store.ID(queued.target), seat)

@@ -12,5 +12,6 @@
 //   - Choose who gets an actor: Config.Classes, [Server.SetRule], [Server.AddNode], [Server.AddFilter].
 //   - Choose what of it they get, and when: [SetCondition], [MarkDirty], [Server.Flush], [Server.TearOff].
 //   - Change the map: [Server.Travel], [Server.HardTravel], [Player.Redirect].
-//   - Watch: [Server.Stats], [Server.OnFault], [Server.OnStage], [Player.Explain].
+//   - Hand a player to another server unnoticed: [Player.Handoff].
+//   - Watch: [Server.Stats], [Server.OnFault], [Server.OnStage], [Player.Explain], [Server.Actors], [Server.Meter].
 package server

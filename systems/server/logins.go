@@ -30,6 +30,7 @@ type Login struct {
 	// Ticket is what another server gave the client with [Player.Handoff], or empty. A client can make one up.
 	Ticket []byte
 
+	player *Player
 	answer atomic.Pointer[answer]
 }
 
@@ -45,6 +46,16 @@ func (l *Login) Accept(data any) { l.answer.CompareAndSwap(nil, &answer{data: da
 // Refuse ends the login. The client gets [wire.ErrRefused] and up to 1,000 bytes of the message.
 func (l *Login) Refuse(message string) {
 	l.answer.CompareAndSwap(nil, &answer{refused: true, message: message})
+}
+
+// Deciding reports whether the login now rests on this answer alone: the client still waits, and every other pre-login
+// hook has accepted. It is false while the hooks are first being run, and only the ticking goroutine may call it.
+func (l *Login) Deciding() bool {
+	p := l.player
+	return p != nil && p.isAsked && p.state == asking && p.conn.isListening() && !slices.ContainsFunc(p.logins, func(other *Login) bool {
+		answer := other.answer.Load()
+		return other != l && (answer == nil || answer.refused)
+	})
 }
 
 // A connection may log in this many split-screen players at once, and then one a second.
@@ -127,6 +138,10 @@ func (s *Server) handleLogin(c *conn, r *wire.BitReader) bool {
 	}
 	p := c.seats[0]
 	if splitScreen {
+		if c.isHandingOff {
+			s.sendDismissed(c, seat, wire.ErrRefused, "the connection is changing server")
+			return true
+		}
 		if !c.splitLogins.allow(s.clock.Elapsed, 1, splitLoginBurst) {
 			s.sendDismissed(c, seat, wire.ErrRateLimit, "")
 			return true
@@ -137,14 +152,19 @@ func (s *Server) handleLogin(c *conn, r *wire.BitReader) bool {
 		}
 		s.await(c, c.deadline-s.clock.Elapsed)
 	} else {
+		c.isArriving = len(ticket) > 0
 		s.startStep(c, awaitingWelcome)
 	}
 	p.options, p.state, p.deadline = options, asking, s.clock.Elapsed+s.config.Timeout
 	for hook := range s.onPreLogin.All {
-		login := &Login{Peer: c.peer, Challenge: c.challenge, Credentials: credentials, Options: options, SplitScreen: splitScreen, Ticket: ticket}
+		login := &Login{
+			Peer: c.peer, Challenge: c.challenge, Credentials: credentials, Options: options, SplitScreen: splitScreen,
+			Ticket: ticket, player: p,
+		}
 		p.logins = append(p.logins, login)
 		hook(login)
 	}
+	p.isAsked = true
 	return true
 }
 
@@ -190,7 +210,10 @@ func (s *Server) advanceLogin(c *conn) {
 		s.condemn(c, wire.ErrMapLoad, "on the server")
 	case c.phase == awaitingWelcome && c.seats[0].state == approved:
 		// The wait for the server's own map is not the client's fault.
-		if mapIsReady {
+		if mapIsReady && c.isArriving {
+			c.phase = loading
+			s.enterMap(c)
+		} else if mapIsReady {
 			s.welcome(c)
 		}
 	case c.isLoading && c.loaded == uint64(s.journeys)+1:
@@ -229,12 +252,15 @@ func (s *Server) collectAnswers(p *Player) {
 	}
 }
 
-func (s *Server) welcome(c *conn) {
-	w := protocol.Welcome.Start(&s.writer)
+func (s *Server) writeWelcome(w *wire.BitWriter) {
 	w.WriteUint(uint64(s.frame.Tick))
 	w.WriteUint(uint64(s.interval))
 	w.WriteUint(uint64(s.journeys))
 	w.WriteBytes([]byte(s.journey.Map))
+}
+
+func (s *Server) welcome(c *conn) {
+	s.writeWelcome(protocol.Welcome.Start(&s.writer))
 	s.sendMessage(c)
 	c.phase, c.isLoading = loading, true
 	s.await(c, s.config.LoadingTimeout)
@@ -242,8 +268,9 @@ func (s *Server) welcome(c *conn) {
 
 // enterMap lets a connection have the actors of the present map.
 func (s *Server) enterMap(c *conn) {
-	c.isLoading = false
-	s.sendUnplaced(c, s.unplaced)
+	if c.isLoading = false; !c.isArriving {
+		s.sendUnplaced(c, s.unplaced)
+	}
 	if c.phase == loading {
 		c.phase = playing
 		s.graph.AddConn(c.index, s.journeys)
@@ -271,10 +298,12 @@ func (s *Server) logIn(p *Player) {
 		return
 	}
 	p.state, s.players = inPlay, append(s.players, p)
-	w := protocol.Joined.Start(&s.writer)
-	w.WriteUint(uint64(p.seat))
-	protocol.WriteID(w, p.id)
-	s.sendMessage(c)
+	if !c.isArriving {
+		w := protocol.Joined.Start(&s.writer)
+		w.WriteUint(uint64(p.seat))
+		protocol.WriteID(w, p.id)
+		s.sendMessage(c)
+	}
 	s.newcomers = append(s.newcomers, p)
 	hooks.Run(&s.onJoin, p)
 	hooks.Run(&s.onStart, p)
@@ -285,6 +314,9 @@ func (s *Server) logIn(p *Player) {
 func (s *Server) introduceNewcomers() {
 	for _, p := range s.newcomers {
 		if c := p.conn; p.state == inPlay {
+			if c.isArriving {
+				s.takeOver(p)
+			}
 			if s.streamIfAbsent(c, s.store.ByID(p.id)); p.seat == 0 {
 				c.view.HoldUntil(c.link.Acknowledged(link.Messages) + uint64(c.link.Backlog(link.Messages)))
 			}

@@ -36,6 +36,7 @@ type class struct {
 // pace is an actor's priority, and its updates a tick when near and when far. A rate of 1 is no limit.
 type pace struct {
 	priority, nearRate, farRate float32
+	class                       repgraph.ClassID
 }
 
 func (p pace) isLimited() bool { return p.farRate < 1 }
@@ -66,7 +67,7 @@ func cullOf(actor *rep.Actor, class *class) float32 {
 func (s *Server) setPace(index store.Index, actor *rep.Actor, class *class) {
 	ticks := float64(s.config.TickRate)
 	near := min(ticks, cmp.Or(float64(actor.UpdateRate), class.UpdateRate, ticks))
-	updated := pace{float32(cmp.Or(class.Priority, 1)), float32(near / ticks), float32(min(near, cmp.Or(class.FarUpdateRate, near)) / ticks)}
+	updated := pace{float32(cmp.Or(class.Priority, 1)), float32(near / ticks), float32(min(near, cmp.Or(class.FarUpdateRate, near)) / ticks), actor.Class}
 	if actor.Priority > 0 {
 		updated.priority = actor.Priority
 	}

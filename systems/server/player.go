@@ -21,8 +21,10 @@ type Player struct {
 	state  playerState
 	data   any
 
-	options  map[string]string
-	logins   []*Login
+	options map[string]string
+	logins  []*Login
+	// isAsked is whether every pre-login hook has been given its login.
+	isAsked  bool
 	deadline time.Duration
 	// parting is why it is about to be logged out, or nil.
 	parting *wire.CloseError
@@ -39,6 +41,7 @@ type Player struct {
 	sentPawn             wire.NetID
 	serial, acknowledged uint64
 	isUnsettled          bool
+	inherited            []inheritance
 	voice                limiter
 }
 

@@ -19,7 +19,7 @@ type possessions struct {
 
 // Possess has the player drive a pawn, and look from it. See [Server.Possess].
 func (p *Player) Possess(pawn ecs.Entity) {
-	if p.viewer != 0 && p.server.actor(p.controller) != nil {
+	if p.server.noticeReset(); p.viewer != 0 && p.server.actor(p.controller) != nil {
 		p.server.Possess(p.controller, pawn)
 	}
 }
@@ -37,7 +37,7 @@ func (p *Player) PossessionAcknowledged() bool {
 // pawn's owner. It ends the earlier pairings of both. The zero entity as the pawn only ends the controller's, and
 // leaves its old pawn with no owner. It panics if either is not an actor, or the pawn is a player's controller.
 func (s *Server) Possess(controller, pawn ecs.Entity) {
-	if s.actor(controller) == nil || !pawn.IsZero() && s.actor(pawn) == nil {
+	if s.noticeReset(); s.actor(controller) == nil || !pawn.IsZero() && s.actor(pawn) == nil {
 		panic("cellcast: Possess was given an entity that is not an actor; add rep.Actor to it first")
 	}
 	if pawn == controller || s.byController[pawn] != nil {
@@ -158,7 +158,9 @@ func (s *Server) settlePlayers() {
 			s.graph.Follow(p.viewer, pawn)
 		}
 		if id := s.store.ID(pawn); id != p.sentPawn {
-			p.sentPawn, p.serial = id, p.serial+1
+			if p.sentPawn, p.serial = id, p.serial+1; p.conn.isArriving {
+				continue
+			}
 			w := protocol.Possess.Start(&s.writer)
 			w.WriteUint(uint64(p.seat))
 			w.WriteUint(p.serial)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/wire"
@@ -27,6 +28,9 @@ func (s *Server) Receive(now time.Time) error {
 	s.enter("server.Receive", now)
 	s.stage(StageReceive)
 	s.receives++
+	doomedEarlier := len(s.doomed)
+	hooks.Signal(&s.beforeReceive)
+	s.closeDoomed(doomedEarlier)
 	s.logOutDoomed()
 	s.dismissLeavers()
 	err := s.advanceTravel()
@@ -52,9 +56,7 @@ func (s *Server) Receive(now time.Time) error {
 	}
 	s.advanceLogins()
 	s.forgetDropped()
-	for hook := range s.afterReceive.All {
-		hook()
-	}
+	hooks.Signal(&s.afterReceive)
 	if closeErr := s.leave(); closeErr != nil {
 		return errors.Join(err, closeErr)
 	}
@@ -139,9 +141,7 @@ func (c *conn) isListening() bool { return c.doom == nil && c.phase < closing }
 func (s *Server) readMessages(c *conn) {
 	for s.count(c); c.isListening(); c.messages++ {
 		if int(c.messages) >= s.config.MaxCallsPerTick {
-			if !c.hasBacklog {
-				c.hasBacklog, s.backlogged = true, append(s.backlogged, c)
-			}
+			s.readLater(c)
 			return
 		}
 		message, wellFormed := c.link.NextMessage(link.Messages)
@@ -158,6 +158,12 @@ func (s *Server) readMessages(c *conn) {
 	}
 }
 
+func (s *Server) readLater(c *conn) {
+	if !c.hasBacklog {
+		c.hasBacklog, s.backlogged = true, append(s.backlogged, c)
+	}
+}
+
 // handle reports whether a reliable message was well formed and in its place.
 func (s *Server) handle(c *conn, message []byte) bool {
 	r := &s.reader
@@ -166,7 +172,7 @@ func (s *Server) handle(c *conn, message []byte) bool {
 		return s.handleHello(c, r)
 	case kind == protocol.Login && (c.phase == awaitingLogin || c.phase == playing):
 		return s.handleLogin(c, r)
-	case kind == protocol.NetSpeed && c.phase == loading:
+	case kind == protocol.NetSpeed && c.phase >= awaitingLogin:
 		return s.handleNetSpeed(c, r)
 	case kind == protocol.Loaded && c.phase >= loading:
 		return s.handleLoaded(c, r)
@@ -176,6 +182,8 @@ func (s *Server) handle(c *conn, message []byte) bool {
 		return s.handleCall(c, r, false)
 	case kind == protocol.Leave:
 		return s.handleLeave(c, r)
+	case kind == protocol.HandoffFailed:
+		return s.handleHandoffFailed(c, r)
 	case kind == protocol.PossessionAck:
 		return s.handlePossessionAck(c, r)
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/cellcast/cellcast/internal/relevancy"
 	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/wire"
 )
 
 // Gather is the actors that a game's nodes give one player this tick. It is valid while the node runs.
@@ -133,6 +134,9 @@ type Explanation struct {
 	Arrived, Current bool
 	// Waiting is whether a change is held back by the budget or the update rate.
 	Waiting bool
+	// LastSent and LastAcknowledged are the ticks in which the server last sent a record of the actor and last heard
+	// that one had arrived. They are zero for what happened while the player was not traced; see [Player.Trace].
+	LastSent, LastAcknowledged wire.Tick
 }
 
 // Explain says why the player does or does not get an actor, or a subobject's actor.
@@ -147,6 +151,7 @@ func (p *Player) Explain(e ecs.Entity) Explanation {
 	if slot, held := s.graph.Slot(c.index, index); held {
 		status := c.view.Status(slot)
 		explained.Arrived, explained.Current, explained.Waiting = status.Arrived, status.Current, status.Waiting
+		explained.LastSent, explained.LastAcknowledged = c.view.History(slot)
 	}
 	return explained
 }

@@ -32,6 +32,7 @@ type roster struct {
 
 	onJoin, onStart hooks.List[func(*Player)]
 	onLeave         hooks.List[func(*Leave)]
+	onHandoffFailed hooks.List[func(HandoffFailure)]
 }
 
 // OnJoin adds a hook that runs once a player has logged in. Calls made from it reach the client.

@@ -3,6 +3,7 @@ package server
 import (
 	"time"
 
+	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/relevancy"
 	"github.com/cellcast/cellcast/internal/store"
@@ -38,9 +39,7 @@ func (s *Server) Send(now time.Time) {
 		return
 	}
 	s.enter("server.Send", now)
-	for hook := range s.beforeSend.All {
-		hook()
-	}
+	hooks.Signal(&s.beforeSend)
 	s.frame.NextEpoch = s.nextEpoch()
 
 	s.stage(StageDetect)
@@ -52,6 +51,7 @@ func (s *Server) Send(now time.Time) {
 
 	s.stage(StageGraph)
 	s.updateGraph()
+	s.startSample()
 	s.tailor()
 	s.resetRestructured()
 	s.introduceNewcomers()
@@ -59,13 +59,14 @@ func (s *Server) Send(now time.Time) {
 	s.tearOff()
 	s.announceUnplaced()
 	s.announceTravel()
-	s.closeDoomed()
+	s.closeDoomed(0)
 
 	s.stage(StageEncode)
 	s.store.Encode(&s.graph.Observed)
 
 	s.stage(StagePack)
 	s.pool.Run(s.packJob)
+	s.finishSample()
 	s.store.EndTick(s.frame.NextEpoch)
 	s.frame.Tick++
 

@@ -50,14 +50,15 @@ type Server struct {
 	window
 	sending
 	faults
+	metering
 
 	stats        Stats
 	busy, closed bool
 	reader       wire.BitReader
 	writer       wire.BitWriter
 
-	onStage                  hooks.List[func(Stage)]
-	afterReceive, beforeSend hooks.List[func()]
+	onStage                                 hooks.List[func(Stage)]
+	beforeReceive, afterReceive, beforeSend hooks.List[func()]
 }
 
 // New makes a server, which owns the transport from then on. It registers the schema's components in the world,
@@ -105,6 +106,8 @@ func (s *Server) Close() error {
 
 func (s *Server) shutDown() error {
 	var problems []error
+	s.noticeReset()
+	s.closeDoomed(0)
 	for _, e := range s.endpoints {
 		outbox := &s.lanes[0].outbox
 		for _, c := range e.conns {
@@ -128,6 +131,7 @@ func (s *Server) enter(caller string, now time.Time) {
 	}
 	s.busy = true
 	s.clock.Set(now)
+	s.noticeReset()
 }
 
 func (s *Server) leave() error {
@@ -152,6 +156,10 @@ func (s *Server) Tick() wire.Tick { return s.frame.Tick }
 
 // Now returns the time last passed to Receive or Send.
 func (s *Server) Now() time.Time { return s.clock.Now }
+
+// BeforeReceive adds a hook that runs at the start of each Receive. A player that it kicks is logged out before any
+// packet is read.
+func (s *Server) BeforeReceive(hook func()) (remove func()) { return s.beforeReceive.Add(hook) }
 
 // AfterReceive adds a hook that runs at the end of each Receive, for a package that works beside the server.
 func (s *Server) AfterReceive(hook func()) (remove func()) { return s.afterReceive.Add(hook) }

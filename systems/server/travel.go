@@ -2,6 +2,8 @@ package server
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/kelindar/bitmap"
 	"github.com/mlange-42/arche/ecs"
@@ -30,6 +32,8 @@ type travel struct {
 	underway MapChange
 	// unannounced is whether the clients have yet to be told of a seamless travel.
 	unannounced, loadFailed bool
+	// goodbyesUntil is how long a hard travel waits for its clients to hang up.
+	goodbyesUntil time.Duration
 	// leftBehind has the objects that were destroyed with their map.
 	leftBehind bitmap.Bitmap
 	placement
@@ -89,8 +93,9 @@ func (s *Server) advanceTravel() error {
 	if wanted := s.wanted; wanted != nil {
 		s.wanted = nil
 		s.startTravel(*wanted)
+		s.journey.Leave()
 	}
-	if !s.journey.Busy() {
+	if !s.journey.Busy() || !s.clientsAreTold() {
 		return nil
 	}
 	if err := s.journey.Advance(); err != nil {
@@ -106,6 +111,12 @@ func (s *Server) advanceTravel() error {
 		hooks.Run(&s.onEnterMap, s.underway)
 	}
 	return nil
+}
+
+// clientsAreTold holds back the load, which may block, until the news of a travel has gone out.
+func (s *Server) clientsAreTold() bool {
+	isClosing := func(c *conn) bool { return c != nil && c.phase == closing }
+	return !s.unannounced && (s.clock.Elapsed >= s.goodbyesUntil || !slices.ContainsFunc(s.conns, isClosing))
 }
 
 func (s *Server) startTravel(change MapChange) {
@@ -130,8 +141,9 @@ func (s *Server) startTravel(change MapChange) {
 		s.journey.Start(false, s.config.TransitionMap, change.Map)
 		return
 	}
-	s.closeDoomed()
+	s.closeDoomed(0)
 	s.logOutDoomed()
+	s.goodbyesUntil = s.clock.Elapsed + time.Second
 	s.journey.Start(false, change.Map)
 }
 

@@ -1,0 +1,50 @@
+package layout
+
+import (
+	"math/bits"
+
+	"github.com/cellcast/cellcast/wire"
+)
+
+// MaxFixedBits returns the most bits that the section's cells take in full.
+func (r *run) MaxFixedBits() (total int) {
+	for _, f := range r.formats {
+		_, length := f.whole(1 << 31)
+		total += length
+	}
+	return total
+}
+
+// MaxPartBits bounds the bits that the given parts of the section take in full.
+func (r *run) MaxPartBits(parts []Part) (total int) {
+	for i := range parts {
+		p := &parts[i]
+		total += 2*bits.Len(uint(p.length+len(p.text)+1)) + 8*len(p.text)
+		if list := r.parts[i%len(r.parts)].list; list != nil {
+			total += p.length*list.element.MaxFixedBits() + list.element.MaxPartBits(p.parts)
+		}
+	}
+	return total
+}
+
+// Measure reports the bits that each cell and part of a section takes, in full or in a delta, by top-level field.
+func (s *Section) Measure(scratch *wire.BitWriter, v Value, b Baseline, full bool, add func(field, bits int)) {
+	for i, f := range s.formats {
+		_, length := f.change(&v.Cells[i], b)
+		if full {
+			_, length = f.whole(v.Cells[i].value)
+		}
+		if full || s.isDense() || b.Lacks(v.Cells[i].epoch) {
+			add(int(f.field), length)
+		}
+	}
+	for i := range s.parts {
+		one := run{parts: s.parts[i : i+1]}
+		if scratch.Reset(); full {
+			one.writeFull(scratch, Value{Parts: v.Parts[i : i+1]})
+		} else if b.Lacks(v.Parts[i].epoch) {
+			one.writeChangedParts(scratch, v.Parts[i:i+1], b)
+		}
+		add(int(s.parts[i].field), scratch.Len())
+	}
+}
