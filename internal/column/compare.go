@@ -57,3 +57,6 @@ func differingByBytes(live, shadow []byte, size int) (rows uint64) {
 	}
 	return rows
 }
+
+// IsUniform reports whether all the rows of a block are the same.
+func IsUniform(rows []byte, size int) bool { return bytes.Equal(rows[size:], rows[:len(rows)-size]) }

@@ -2,7 +2,11 @@
 // never allocates, and its order depends only on the calls made.
 package intmap
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/cellcast/cellcast/internal/vector"
+)
 
 // Map maps keys to values other than zero. The zero Map is empty.
 type Map[K ~int32 | ~uint64] struct {
@@ -25,6 +29,13 @@ func (m *Map[K]) Get(key K) int32 {
 		return 0
 	}
 	return m.entries[m.find(key)].value
+}
+
+// Prefetch asks for the memory that looking a key up will read.
+func (m *Map[K]) Prefetch(key K) {
+	if m.count > 0 {
+		vector.Prefetch(&m.entries[m.home(key)])
+	}
 }
 
 // Set stores a value, which must not be zero.

@@ -32,7 +32,9 @@ func (c *Cell) set(value, mask uint32, now Epoch) bool {
 	return true
 }
 
-func (c *Cell) travelAt(now Epoch) uint64 { return c.travel << (16 * uint64(now-c.epoch)) }
+func (c *Cell) travelAt(now Epoch) uint64 {
+	return c.travel << (16 * min(now-c.epoch, WindowEpochs))
+}
 
 // windowTravel bounds how far the value is from any that it had in the window.
 func (c *Cell) windowTravel(now Epoch) uint64 { return c.travelAt(now) * 0x0001000100010001 >> 48 }

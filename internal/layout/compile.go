@@ -341,6 +341,9 @@ func (c *compiler) addScalar(t reflect.Type, s scalar, words tag, at site) error
 	run := c.runAt(at)
 	s.offset, s.field, s.cell = at.offset, uint16(at.field), int32(len(run.formats))
 	s.kind, s.size = t.Kind(), uint8(t.Size())
+	if s.mask = s.format().mask(); s.operation == stepped || s.operation == angle {
+		s.quick = s.kind
+	}
 	run.scalars = append(run.scalars, s)
 	run.formats = append(run.formats, s.format())
 	if s.wide {

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/cellcast/cellcast/wire"
@@ -72,20 +73,19 @@ func (s *Section) WriteDelta(w *wire.BitWriter, v Value, b Baseline) {
 
 func (r *run) isDense() bool { return len(r.formats) <= denseCells }
 
-// IsShort reports whether [Section.ShortDelta] can encode the section.
-func (s *Section) IsShort() bool { return s.isDense() && len(s.parts) == 0 }
-
 // ShortDelta appends to the length bits of code what WriteDelta would write for the [Window].
 // If the new length is over 64, the code is of no use.
 func (s *Section) ShortDelta(code uint64, length int, cells []Cell, now Epoch) (uint64, int) {
-	for i, f := range s.formats {
-		cell := &cells[i]
-		var change uint64
-		var width int
-		if which := codeFor[bits.Len16(uint16(cell.windowTravel(now)))]; which < wholeCode && f.bits > tinyCellBits && deltaWidths[which] < f.bits {
-			width = codeBits + int(deltaWidths[which])
-			change = (uint64(cell.value)<<codeBits | uint64(which)) & (1<<(width&63) - 1)
-		} else {
+	if !s.isDense() || len(s.parts) > 0 {
+		return 0, length + 65
+	}
+	cells = cells[:len(s.formats)]
+	for i := range cells {
+		cell, f := &cells[i], s.formats[i]
+		// This is format.change for its usual case, without a branch on whether the cell changed.
+		short := shortChanges[bits.Len32(uint32(cell.windowTravel(now))<<1|1)&31]
+		change, width := (uint64(cell.value)<<codeBits|uint64(short.code))&uint64(short.mask), int(short.width)
+		if short.width >= f.shortLimit {
 			change, width = f.change(cell, Window(now))
 		}
 		code |= change << (length & 63)
@@ -93,6 +93,21 @@ func (s *Section) ShortDelta(code uint64, length int, cells []Cell, now Epoch) (
 	}
 	return code, length
 }
+
+// shortChanges gives the form of a change by one more than the bits of its travel.
+var shortChanges = func() (table [32]struct {
+	mask        uint16
+	code, width uint8
+}) {
+	for length, code := range codeFor {
+		short := &table[length+1]
+		if short.code, short.width = code, math.MaxUint8; code < wholeCode {
+			short.width = codeBits + deltaWidths[code]
+			short.mask = 1<<short.width - 1
+		}
+	}
+	return table
+}()
 
 func (f format) whole(value uint32) (code uint64, length int) {
 	if !f.varying {

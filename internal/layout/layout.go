@@ -76,7 +76,9 @@ type format struct {
 	bits uint8
 	// A varying cell is likely to be small, as a signed number, so it travels after its length.
 	varying bool
-	field   uint16
+	// shortLimit is the length from which a change is not sent as low bits.
+	shortLimit uint8
+	field      uint16
 }
 
 func (f format) mask() uint32 { return 1<<(f.bits&63) - 1 }
@@ -103,6 +105,9 @@ type scalar struct {
 	size      uint8
 	// A wide scalar has two cells.
 	wide bool
+	// quick is its kind if it is a float that has a step or is an angle, and mask the bits of its cells.
+	quick reflect.Kind
+	mask  uint32
 	// The number of steps is (value-origin)*scale, and a cell holds that less lowest. For an angle, scale turns
 	// the value into steps. For an integer, lowest is the bits of its least value.
 	min, max, origin, scale float64

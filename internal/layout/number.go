@@ -55,7 +55,8 @@ func planAngle(t reflect.Type, words *tag) (scalar, error) {
 	if width == 0 {
 		width = defaultAngleBits
 	}
-	return scalar{operation: angle, scale: float64(uint64(1)<<width) / words.period, span: 1<<width - 1, max: words.period}, nil
+	scale := float64(uint64(1)<<width) / words.period
+	return scalar{operation: angle, scale: scale, span: 1<<width - 1, min: -maxSteps / scale, max: maxSteps / scale}, nil
 }
 
 func floatRange(words *tag, least, most float64) (float64, float64, error) {
@@ -158,6 +159,9 @@ func (s *scalar) format() format {
 		f.bits, f.varying = 8*s.size, s.size == 4
 	default:
 		f.bits = uint8(bits.Len64(s.span))
+	}
+	if f.bits > tinyCellBits {
+		f.shortLimit = codeBits + f.bits
 	}
 	return f
 }

@@ -61,23 +61,19 @@ func (q *Quantiser) Section(s *Section, component Address, v Value) bool {
 }
 
 func (q *Quantiser) run(r *run, base Address, v Value) (changed bool) {
+	now, cells := q.Now, v.Cells
 	for i := range r.scalars {
 		s := &r.scalars[i]
-		at := base.Add(s.offset)
-		var quantised uint64
-		// The common case of a coordinate in range comes first and makes no call.
-		if s.kind == reflect.Float64 && s.operation == stepped && *At[float64](at) >= s.min && *At[float64](at) <= s.max {
-			quantised = uint64(s.steps(*At[float64](at)) - s.lowest)
-		} else if value, good := q.scalar(s, at); good {
-			quantised = value
-		} else {
-			continue
+		quantised, good := s.quickly(base.Add(s.offset))
+		if !good {
+			if quantised, good = q.scalar(s, base.Add(s.offset)); !good {
+				continue
+			}
 		}
-		mask := r.formats[s.cell].mask()
-		changed = v.Cells[s.cell].set(uint32(quantised)&mask, mask, q.Now) || changed
+		changed = cells[s.cell].set(uint32(quantised)&s.mask, s.mask, now) || changed
 		if s.wide {
 			_, high := splitWide(quantised)
-			changed = v.Cells[s.cell+1].set(high, mask, q.Now) || changed
+			changed = cells[s.cell+1].set(high, s.mask, now) || changed
 		}
 	}
 	for i := range r.parts {
@@ -87,6 +83,20 @@ func (q *Quantiser) run(r *run, base Address, v Value) (changed bool) {
 		}
 	}
 	return changed
+}
+
+// quickly quantises the commonest kind of number, a float in range that has a step or is an angle, without a call.
+func (s *scalar) quickly(at Address) (quantised uint64, good bool) {
+	var value float64
+	switch s.quick {
+	case reflect.Float64:
+		value = *At[float64](at)
+	case reflect.Float32:
+		value = float64(*At[float32](at))
+	default:
+		return 0, false
+	}
+	return uint64(s.steps(value) - s.lowest), value >= s.min && value <= s.max
 }
 
 // scalar returns the quantised value, unless the last one should stay.

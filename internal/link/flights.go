@@ -149,6 +149,7 @@ func (l *Link) resolve(sequence uint64, delivered bool) {
 	for stream, carried := range sent.spans {
 		if carried.start < carried.end {
 			l.sending[stream].resolve(carried, delivered)
+			l.mayHaveMessages = true
 		}
 	}
 	l.budget.congestion.count(int(sent.size), delivered)

@@ -13,6 +13,7 @@ package link
 import (
 	"time"
 
+	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -101,10 +102,23 @@ type Link struct {
 
 	closing    *closing
 	overflowed bool
+	// mayHaveMessages is false while no stream and no unreliable queue has anything to send, so that a tick of
+	// state alone reads nothing below.
+	mayHaveMessages bool
+
 	unreliable unreliableQueue
 	sending    [2]streamSender
 	receiving  [2]streamReceiver
 	fragments  reassembler
+}
+
+// PrefetchHead asks for the part of the link that every tick reads.
+func (l *Link) PrefetchHead() { vector.PrefetchSpan(l, &l.unreliable) }
+
+// PrefetchFlights follows PrefetchHead, a little later.
+func (l *Link) PrefetchFlights() {
+	vector.Prefetch(l.flights.at(l.flights.oldest))
+	vector.Prefetch(l.flights.at(l.flights.next))
 }
 
 // Init makes the link ready. A client's state is nil.
@@ -125,12 +139,13 @@ func (l *Link) SendReliable(stream Stream, message []byte) uint64 {
 		l.overflowed = true
 		return sender.end() + 1
 	}
+	l.mayHaveMessages = true
 	return sender.push(message)
 }
 
 // SendUnreliable queues a message for the next send, which drops it if it does not fit the budget.
 func (l *Link) SendUnreliable(message []byte) {
-	if !l.unreliable.push(message) {
+	if l.mayHaveMessages = true; !l.unreliable.push(message) {
 		l.Stats.UnreliableDropped++
 	}
 }

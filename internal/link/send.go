@@ -86,8 +86,9 @@ func (l *Link) Send(now time.Duration, tick wire.Tick, conn wire.ConnID, out *Ou
 	if sent > 0 {
 		l.inbox.endSend()
 	}
-	if len(l.unreliable.bytes) > 0 {
+	if l.mayHaveMessages {
 		l.Stats.UnreliableDropped += l.unreliable.clear()
+		l.mayHaveMessages = l.messagesWaiting()
 	}
 }
 
@@ -97,7 +98,11 @@ func (l *Link) canAfford(sent int) bool {
 }
 
 func (l *Link) waiting() bool {
-	return l.stateWaiting() || l.sending[Messages].waiting() || l.unreliable.waiting() || l.sending[Bulk].waiting()
+	return l.messagesWaiting() || l.stateWaiting()
+}
+
+func (l *Link) messagesWaiting() bool {
+	return l.mayHaveMessages && (l.sending[Messages].waiting() || l.unreliable.waiting() || l.sending[Bulk].waiting())
 }
 
 func (l *Link) stateWaiting() bool { return l.state != nil && l.closing == nil && l.state.Waiting() }
@@ -115,20 +120,9 @@ func (l *Link) sendData(now time.Duration, tick wire.Tick, conn wire.ConnID, out
 	room := int(max(minPacket, min(l.budget.credit, wire.MaxDatagram)))
 	sent := flight{sentAt: now, send: l.flights.sends}
 	hasState := l.stateWaiting()
-	// Messages leave waiting state a quarter of the packet, and large records leave others half the rest.
-	messageRoom, longRoom, bulkRoom := room, wire.MaxDatagram, room
-	if hasState || l.sending[Bulk].waiting() {
-		messageRoom -= room / 4
-		longRoom = max(messageRoom, int(min(l.budget.credit*3/4, wire.MaxDatagram)))
+	if l.mayHaveMessages {
+		sent.spans = l.writeBunches(w, room, hasState)
 	}
-	if l.unreliable.fragment == 0 {
-		sent.spans[Messages] = l.writeStream(w, Messages, messageRoom)
-	}
-	l.writeUnreliable(w, longRoom, messageRoom)
-	if hasState {
-		bulkRoom = (room + len(w.Bytes())) / 2
-	}
-	sent.spans[Bulk] = l.writeStream(w, Bulk, bulkRoom)
 	w.WriteBool(false)
 
 	size := len(w.Bytes())
@@ -140,6 +134,24 @@ func (l *Link) sendData(now time.Duration, tick wire.Tick, conn wire.ConnID, out
 	l.flights.add(sent)
 	l.lastSent = now
 	l.finish(out, conn, packet[:size])
+}
+
+func (l *Link) writeBunches(w *wire.BitWriter, room int, hasState bool) (spans [2]span) {
+	// Messages leave waiting state a quarter of the packet, and large records leave others half the rest.
+	messageRoom, longRoom, bulkRoom := room, wire.MaxDatagram, room
+	if hasState || l.sending[Bulk].waiting() {
+		messageRoom -= room / 4
+		longRoom = max(messageRoom, int(min(l.budget.credit*3/4, wire.MaxDatagram)))
+	}
+	if l.unreliable.fragment == 0 {
+		spans[Messages] = l.writeStream(w, Messages, messageRoom)
+	}
+	l.writeUnreliable(w, longRoom, messageRoom)
+	if hasState {
+		bulkRoom = (room + len(w.Bytes())) / 2
+	}
+	spans[Bulk] = l.writeStream(w, Bulk, bulkRoom)
+	return spans
 }
 
 func (l *Link) writeStream(w *wire.BitWriter, stream Stream, upTo int) span {

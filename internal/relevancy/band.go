@@ -1,6 +1,10 @@
 package relevancy
 
-import "math"
+import (
+	"math"
+
+	"github.com/cellcast/cellcast/internal/vector"
+)
 
 // A band holds the actors whose cull distances lie within a factor of two, and every viewer.
 //
@@ -58,14 +62,14 @@ func crosses(before, after, enter, leave float64) bool {
 }
 
 func (g *Graph) bandFor(cull float32) *band {
-	_, exponent := math.Frexp(float64(cull))
+	_, exponent := math.Frexp(float64(cull) / g.usualCull)
 	for _, b := range g.bands {
 		if b.exponent == exponent {
 			b.leastCull, b.mostCull = min(b.leastCull, cull), max(b.mostCull, cull)
 			return b
 		}
 	}
-	least := math.Ldexp(0.5, exponent)
+	least := math.Ldexp(0.5, exponent) * g.usualCull
 	b := &band{
 		index: len(g.bands), exponent: exponent, slack: least * slackShare, leastCull: cull, mostCull: cull,
 		actors: grid{size: least / 2}, viewers: grid{size: 4 * least},
@@ -96,10 +100,31 @@ func (g *Graph) Move(worker int, a Actor, to Point) {
 		return
 	}
 	if p.squaredSlack != 0 {
-		l.proposals = g.crossViewers(l.proposals, a, p.anchor, to)
+		vector.Prefetch(&g.actors[a])
+		l.strides = append(l.strides, stride{a, p.anchor, to})
 	}
 	p.position, p.anchor, p.status = to, to, placed
 	l.drifted = append(l.drifted, a)
+}
+
+// stride is a move of an actor's anchor.
+type stride struct {
+	actor    Actor
+	from, to Point
+}
+
+// Expect asks for the memory that moving an actor will read.
+func (g *Graph) Expect(a Actor) { vector.Prefetch(&g.places[a]) }
+
+// FinishMoves tests a worker's moves against the viewers. It follows that worker's calls to Move.
+func (g *Graph) FinishMoves(worker int) {
+	l := &g.lanes[worker]
+	for _, s := range l.strides {
+		if g.actors[s.actor].band != nil {
+			l.proposals = g.crossViewers(l.proposals, s.actor, s.from, s.to)
+		}
+	}
+	l.strides = trimmed(l.strides)
 }
 
 // Unplace says that an actor has no position.
@@ -118,7 +143,8 @@ func (g *Graph) Position(a Actor) (position Point, known bool) {
 
 func (g *Graph) refileDrifted() {
 	for i := range g.lanes {
-		for _, a := range g.lanes[i].drifted {
+		for n, a := range g.lanes[i].drifted {
+			g.prefetchSpots(g.lanes[i].drifted[n:])
 			if g.actors[a].band == nil {
 				g.touch(a)
 			} else {
@@ -126,6 +152,20 @@ func (g *Graph) refileDrifted() {
 			}
 		}
 		g.lanes[i].drifted = trimmed(g.lanes[i].drifted)
+	}
+}
+
+// prefetchSpots asks for the cells, and then the entries, of the next actors to be filed.
+func (g *Graph) prefetchSpots(actors []Actor) {
+	const soon, later = 4, 8
+	if len(actors) <= later {
+		return
+	}
+	if f := g.actors[actors[later]].filing; f.band != nil {
+		vector.Prefetch(&f.band.actors.cells[f.spot.cell])
+	}
+	if f := g.actors[actors[soon]].filing; f.band != nil {
+		vector.Prefetch(&f.band.actors.cells[f.spot.cell].entries[f.spot.at])
 	}
 }
 
@@ -154,6 +194,24 @@ func (g *Graph) file(a Actor, at Point) {
 	actor.band.actors.move(actor.spot, entry{at, actor.Cull, a}, func(id int32, to spot) { g.actors[id].spot = to })
 }
 
+// ring is the squared distances, from where a move ends, at which a radius can have been crossed.
+// Few entries lie in it, so testing it first makes the loops' branches predictable.
+type ring struct{ middle, halfWidth float64 }
+
+func ringOf(from, to Point, squaredInner, squaredOuter float64) ring {
+	const margin = 1.001
+	step := math.Sqrt(from.squaredDistance(to)) * margin
+	inner, outer := math.Sqrt(squaredInner)-step, math.Sqrt(squaredOuter)+step
+	if !(inner > 0) {
+		return ring{0, math.Inf(1)}
+	}
+	return ring{(outer*outer + inner*inner) / 2, (outer*outer - inner*inner) / 2 * margin}
+}
+
+func (r ring) holds(squaredDistance float64) bool {
+	return math.Abs(squaredDistance-r.middle) <= r.halfWidth
+}
+
 // crossViewers proposes an actor to the viewers whose radii its anchor crosses on a move.
 func (g *Graph) crossViewers(proposals []pair, a Actor, from, to Point) []pair {
 	b := g.actors[a].band
@@ -161,12 +219,15 @@ func (g *Graph) crossViewers(proposals []pair, a Actor, from, to Point) []pair {
 		return proposals
 	}
 	enter, leave := b.radii(g.actors[a].Cull)
+	near := ringOf(from, to, enter, leave)
 	boxes, count := b.viewers.boxesAround(from, to, b.reach())
 	for _, box := range boxes[:count] {
 		for column := box.left; column <= box.right; column++ {
 			for row := box.bottom; row <= box.top; row++ {
-				for _, v := range b.viewers.entriesAt(column, row) {
-					if crosses(v.squaredDistance(from), v.squaredDistance(to), enter, leave) {
+				entries := b.viewers.entriesAt(column, row)
+				for i := range entries {
+					v := &entries[i]
+					if after := v.squaredDistance(to); near.holds(after) && crosses(v.squaredDistance(from), after, enter, leave) {
 						proposals = append(proposals, pair{g.viewers[v.id].conn, a})
 					}
 				}
@@ -183,24 +244,45 @@ func (b *band) crossActors(proposals []pair, c Conn, from, to Point) []pair {
 	}
 	inner, _ := b.radii(b.leastCull)
 	_, outer := b.radii(b.mostCull)
-	boxes, count := b.actors.boxesAround(from, to, b.reach())
-	for _, box := range boxes[:count] {
-		for column := box.left; column <= box.right; column++ {
-			for row := box.bottom; row <= box.top; row++ {
-				nearFrom, farFrom := b.actors.squaredSpan(from, column, row)
-				nearTo, farTo := b.actors.squaredSpan(to, column, row)
-				if nearFrom > outer && nearTo > outer || farFrom < inner && farTo < inner {
-					continue
-				}
-				for _, a := range b.actors.entriesAt(column, row) {
-					if enter, leave := b.radii(a.cull); crosses(a.squaredDistance(from), a.squaredDistance(to), enter, leave) {
-						proposals = append(proposals, pair{c, a.id})
-					}
+	// Finding all the cells before reading any lets their loads overlap.
+	cells := b.actors.cellsCrossed(make([]int32, 0, 64), from, to, inner, outer, b.reach())
+	vector.PrefetchEach(b.actors.cells, 1, cells)
+	for _, cell := range cells {
+		vector.PrefetchSlice(b.actors.cells[cell].entries[:min(32, len(b.actors.cells[cell].entries))])
+	}
+	near := ringOf(from, to, inner, outer)
+	for _, cell := range cells {
+		entries := b.actors.cells[cell].entries
+		for i := range entries {
+			a := &entries[i]
+			if after := a.squaredDistance(to); near.holds(after) {
+				if enter, leave := b.radii(a.cull); crosses(a.squaredDistance(from), after, enter, leave) {
+					proposals = append(proposals, pair{c, a.id})
 				}
 			}
 		}
 	}
 	return proposals
+}
+
+// cellsCrossed appends the cells that are not wholly inside, or wholly outside, two squared radii of both points.
+func (g *grid) cellsCrossed(cells []int32, from, to Point, inner, outer, reach float64) []int32 {
+	boxes, count := g.boxesAround(from, to, reach)
+	for _, box := range boxes[:count] {
+		for column := box.left; column <= box.right; column++ {
+			for row := box.bottom; row <= box.top; row++ {
+				nearFrom, farFrom := g.squaredSpan(from, column, row)
+				nearTo, farTo := g.squaredSpan(to, column, row)
+				if nearFrom > outer && nearTo > outer || farFrom < inner && farTo < inner {
+					continue
+				}
+				if cell := g.index.Get(cellKey(column, row)); cell != 0 {
+					cells = append(cells, cell)
+				}
+			}
+		}
+	}
+	return cells
 }
 
 // squaredSpan bounds the squared distances from a point to what is in a cell.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cellcast/cellcast/internal/intmap"
 	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/internal/workers"
 )
 
@@ -38,6 +39,8 @@ type Graph struct {
 	observer Observer
 	pool     *workers.Pool
 	tick     uint32
+	// usualCull is the least cull distance of one band, where slack is the largest share of it.
+	usualCull float64
 
 	actors []actor
 	places []place
@@ -70,6 +73,7 @@ type pair struct {
 // lane is one worker's memory.
 type lane struct {
 	proposals []pair
+	strides   []stride
 	drifted   []Actor
 	strayed   []strayedViewer
 	_         [64]byte
@@ -91,9 +95,10 @@ type conn struct {
 }
 
 // New returns an empty graph.
-func New(observer Observer, pool *workers.Pool) *Graph {
+func New(observer Observer, pool *workers.Pool, usualCull float32) *Graph {
 	g := &Graph{
-		observer: observer, pool: pool, lanes: make([]lane, pool.Count()), groups: map[Group]*group{}, answers: map[pair]bool{},
+		observer: observer, pool: pool, usualCull: float64(usualCull),
+		lanes: make([]lane, pool.Count()), groups: map[Group]*group{}, answers: map[pair]bool{},
 		actors: make([]actor, 1), places: make([]place, 1), viewers: make([]viewer, 1),
 	}
 	g.lookJob = g.lookShare
@@ -126,6 +131,7 @@ func (g *Graph) Update() {
 
 	// Deciding a pair may propose the actor's dependents.
 	for i := 0; i < len(g.proposals); i++ {
+		g.prefetchPairs(g.proposals[i:])
 		g.decide(g.proposals[i])
 	}
 	g.proposals = trimmed(g.proposals)
@@ -173,6 +179,23 @@ func (g *Graph) conn(c Conn) *conn {
 		return g.conns[c]
 	}
 	return nil
+}
+
+// prefetchPairs asks, in two steps, for what deciding the next pairs will read.
+func (g *Graph) prefetchPairs(pairs []pair) {
+	const soon, later = 2, 4
+	if len(pairs) <= later {
+		return
+	}
+	if c := g.conn(pairs[later].conn); c != nil {
+		vector.Prefetch(c)
+		vector.Prefetch(&g.actors[pairs[later].actor])
+		vector.Prefetch(&g.places[pairs[later].actor])
+	}
+	if c := g.conn(pairs[soon].conn); c != nil {
+		c.held.Prefetch(pairs[soon].actor)
+		vector.PrefetchSlice(c.viewers)
+	}
 }
 
 func (g *Graph) decide(p pair) {

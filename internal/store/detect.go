@@ -79,19 +79,46 @@ func (s *Store) detectChunk(l *lane, c chunk, serial bool) {
 		if shadow.component.Layout.CallsOut != serial {
 			continue
 		}
-		for start := c.start; start < c.end; start += column.BlockRows {
-			end := min(start+column.BlockRows, c.end)
-			rows := uint64(math.MaxUint64) >> (column.BlockRows - (end - start)) &^ t.dormant[start/column.BlockRows]
-			if rows != 0 && !shadow.component.Layout.Deep {
-				rows &= shadow.sync(start, end)
+		// Each block is compared while the last one's cells are on their way from memory.
+		var batches [2]batch
+		for start, n := c.start, 0; start < c.end+column.BlockRows; start, n = start+column.BlockRows, n^1 {
+			if batches[n].count = 0; start < c.end {
+				s.findChanged(t, shadow, start, min(start+column.BlockRows, c.end), &batches[n])
 			}
-			for ; rows != 0; rows &= rows - 1 {
-				row := start + bits.TrailingZeros64(rows)
-				if object := t.objects[row]; object != 0 {
-					s.quantise(l, object, shadow.component, shadow.live.Add(uintptr(row*shadow.size)), s.Epoch)
-				}
+			last := &batches[n^1]
+			for k, row := range last.rows[:last.count] {
+				s.quantise(l, last.objects[k], shadow.component, shadow.live.Add(uintptr(int(row)*shadow.size)), s.Epoch)
 			}
 		}
+	}
+}
+
+// batch is the changed rows of one block, with their objects.
+type batch struct {
+	rows, objects [column.BlockRows]int32
+	count         int
+}
+
+func (s *Store) findChanged(t *table, shadow *shadow, start, end int, found *batch) {
+	rows := uint64(math.MaxUint64) >> (column.BlockRows - (end - start)) &^ t.dormant[start/column.BlockRows]
+	if rows != 0 && !shadow.component.Layout.Deep {
+		rows &= shadow.sync(start, end)
+	}
+	if rows == 0 {
+		return
+	}
+	var shapeRows [column.BlockRows]int32
+	count := 0
+	for ; rows != 0; rows &= rows - 1 {
+		row := start + bits.TrailingZeros64(rows)
+		if i := t.objects[row]; i != 0 {
+			found.rows[count], found.objects[count], shapeRows[count] = int32(row), i, s.objects[i].row
+			count++
+		}
+	}
+	found.count = count
+	for n := range shadow.component.sections {
+		shadow.component.sections[n].prefetch(shapeRows[:count])
 	}
 }
 
@@ -148,10 +175,10 @@ func (s *Store) quantise(l *lane, i Index, c *shapeComponent, at layout.Address,
 	q.Now = epoch
 	for n := range c.sections {
 		section := &c.sections[n]
-		if !q.Section(section.Section, at, o.shape.value(o.row, section)) {
+		if !q.Section(section.Section, at, section.value(o.row)) {
 			continue
 		}
-		*o.shape.stamp(o.row, section.stamp) = epoch
+		section.stamps[o.row] = epoch
 		if o.flags&hasExtras == 0 {
 			o.changed |= section.updates
 		} else {
@@ -221,6 +248,9 @@ func (s *Store) gather() {
 		if o.changed.Has(layout.Other) && o.flags&isNewborn == 0 {
 			s.Dirty[i>>6] |= 1 << (i & 63)
 			o.flags |= isRestless
+		}
+		if o.changed&^(1<<layout.Other) != 0 {
+			s.OwnerDirty[i>>6] |= 1 << (i & 63)
 		}
 		if (o.restructured != 0 || o.flags&hasExtras != 0 && s.IsTailored(i)) && o.flags&isNewborn == 0 {
 			s.Restructured = append(s.Restructured, i)

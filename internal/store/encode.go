@@ -4,10 +4,11 @@ import (
 	"github.com/kelindar/bitmap"
 
 	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/internal/workers"
 )
 
-// Record is an actor's delta for every connection that does not own it and whose baseline is in the window, or zero
+// Record is an actor's delta for every connection of one audience whose baseline is in the window, or zero
 // if there is none. Its low byte is its length and the rest its bits, unless it is long and lies in an arena.
 //
 // A short record stays good until its actor next changes, since a later window needs no more than an earlier one.
@@ -35,6 +36,14 @@ func (s *Store) Long(r Record) (data []byte, length int) {
 	return s.lanes[uint8(r>>8)].arena[r>>(8+laneBits+longLengthBits):][:(length+7)/8], length
 }
 
+// SetDriven says whether an actor has a connection of the [layout.Driver] audience.
+func (s *Store) SetDriven(actor Index, driven bool) {
+	o := &s.objects[actor]
+	if o.flags, s.DriverRecords[actor] = o.flags&^isDriven, 0; driven {
+		o.flags |= isDriven
+	}
+}
+
 // Encode makes the shared record of each changed actor that anyone observes.
 func (s *Store) Encode(observed *bitmap.Bitmap) {
 	s.observed = observed
@@ -42,28 +51,60 @@ func (s *Store) Encode(observed *bitmap.Bitmap) {
 }
 
 func (s *Store) encodeShare(worker int) {
-	observed := *s.observed
-	for _, i := range workers.Share(s.pool, worker, s.touched) {
+	const ahead = 32
+	observed, share := *s.observed, workers.Share(s.pool, worker, s.touched)
+	for n, i := range share {
+		if n%ahead == 0 {
+			s.prefetchChanged(share[min(len(share), n+ahead):min(len(share), n+2*ahead)])
+			vector.PrefetchEach(s.objects, 1, share[min(len(share), n+2*ahead):min(len(share), n+3*ahead)])
+		}
 		o := &s.objects[i]
-		switch {
-		case !o.changed.Has(layout.Other) && !o.restructured.Has(layout.Other) && o.flags&isOversize == 0:
-		case o.restructured.Has(layout.Other) || o.flags&(isSubobject|isOversize|isNewborn) != 0 || !observed.Contains(uint32(i)):
+		sendable := o.flags&(isSubobject|isOversize|isNewborn) == 0 && observed.Contains(uint32(i))
+		if stale := o.changed | o.restructured; stale.Has(layout.Other) || !sendable {
 			s.Records[i] = 0
-		default:
-			s.Records[i] = s.encodeShared(worker, i)
+			if sendable && !o.restructured.Has(layout.Other) {
+				s.Records[i] = s.encodeFor(layout.Other, worker, i)
+			}
+		}
+		if o.flags&isDriven != 0 {
+			s.DriverRecords[i] = 0
+			if sendable && !o.restructured.Has(layout.Driver) {
+				s.DriverRecords[i] = s.encodeFor(layout.Driver, worker, i)
+			}
 		}
 	}
 }
 
-func (s *Store) encodeShared(worker int, i Index) Record {
+// prefetchChanged asks for what encoding some actors is likely to read: most changes are moves.
+func (s *Store) prefetchChanged(actors []Index) {
+	var rows [32]int32
+	vector.PrefetchEach(s.Records, 1, actors)
+	for len(actors) > 0 {
+		sh, count := s.objects[actors[0]].shape, 0
+		for ; count < len(actors) && s.objects[actors[count]].shape == sh; count++ {
+			rows[count] = s.objects[actors[count]].row
+		}
+		if actors = actors[count:]; sh == nil {
+			continue
+		}
+		for _, section := range sh.updated[layout.Other] {
+			if section.component == sh.locator {
+				section.prefetch(rows[:count])
+			} else {
+				vector.PrefetchEach(section.stamps, 1, rows[:count])
+			}
+		}
+	}
+}
+
+func (s *Store) encodeFor(audience layout.Audience, worker int, i Index) Record {
 	o := &s.objects[i]
 	window := layout.Window(s.Epoch)
-	if sh := o.shape; sh.isShort && o.flags&hasExtras == 0 {
-		cells, stamps := sh.cells[int(o.row)*sh.cellsPerRow:], sh.stamps[int(o.row)*sh.stampsPerRow:]
+	if sh := o.shape; o.flags&hasExtras == 0 {
 		code, length := uint64(0), 0
-		for _, section := range sh.shared {
-			if length++; window.Lacks(stamps[section.stamp]) {
-				code, length = section.ShortDelta(code|1<<((length-1)&63), length, cells[section.cell:], s.Epoch)
+		for _, section := range sh.updated[audience] {
+			if length++; window.Lacks(section.stamps[o.row]) {
+				code, length = section.ShortDelta(code|1<<((length-1)&63), length, section.cells[int(o.row)*section.CellCount():], s.Epoch)
 			}
 		}
 		if length <= MaxShortBits {
@@ -73,7 +114,7 @@ func (s *Store) encodeShared(worker int, i Index) Record {
 
 	l := &s.lanes[worker]
 	l.writer.Reset()
-	s.WriteDelta(&l.writer, i, Viewer{}, window)
+	s.WriteDelta(&l.writer, i, Viewer{Audience: audience}, window)
 	length := l.writer.Len()
 	switch {
 	case length <= MaxShortBits:
@@ -92,7 +133,7 @@ func (s *Store) encodeShared(worker int, i Index) Record {
 
 func (l *lane) endTick(s *Store) {
 	for _, i := range l.long {
-		s.Records[i] = 0
+		s.Records[i], s.DriverRecords[i] = 0, 0
 	}
 	l.arena, l.long, l.moves = l.arena[:0], l.long[:0], l.moves[:0]
 }

@@ -99,7 +99,7 @@ func (s *Store) writeObject(w *wire.BitWriter, i Index, audience layout.Audience
 		if c.Switchable {
 			w.WriteBool(!s.extrasOf(i).condition(Switch{c.index, WholeComponent}, c.Condition).Initial().Has(audience))
 		}
-		isNew := opening.Fresh || opening.Baseline.Lacks(*o.shape.stamp(o.row, c.born)) ||
+		isNew := opening.Fresh || opening.Baseline.Lacks(c.born[o.row]) ||
 			opening.Widened && s.extrasOf(i).condition(Switch{c.index, WholeComponent}, c.Condition).Initial() != layout.Everyone
 		for number := range c.sections {
 			section := &c.sections[number]
@@ -111,7 +111,7 @@ func (s *Store) writeObject(w *wire.BitWriter, i Index, audience layout.Audience
 				w.WriteBool(updates.Has(audience))
 			}
 			if included {
-				section.WriteFull(w, o.shape.value(o.row, section))
+				section.WriteFull(w, section.value(o.row))
 			}
 		}
 	}
@@ -130,7 +130,7 @@ func (s *Store) WriteDelta(w *wire.BitWriter, actor Index, v Viewer, b layout.Ba
 		}
 		o, changed := &s.objects[i], false
 		for n := range o.shape.sections {
-			changed = changed || b.Lacks(*o.shape.stamp(o.row, n)) && s.updates(i, &o.shape.sections[n]).Has(v.Audience)
+			changed = changed || b.Lacks(o.shape.sections[n].stamps[o.row]) && s.updates(i, &o.shape.sections[n]).Has(v.Audience)
 		}
 		if w.WriteBool(changed); changed {
 			s.writeChanges(w, i, v.Audience, b)
@@ -153,9 +153,9 @@ func (s *Store) writeChanges(w *wire.BitWriter, i Index, audience layout.Audienc
 		if !s.updates(i, section).Has(audience) {
 			continue
 		}
-		changed := b.Lacks(*o.shape.stamp(o.row, n))
+		changed := b.Lacks(o.shape.sections[n].stamps[o.row])
 		if w.WriteBool(changed); changed {
-			section.WriteDelta(w, o.shape.value(o.row, section), b)
+			section.WriteDelta(w, section.value(o.row), b)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"math/bits"
 	"slices"
 
@@ -31,6 +32,8 @@ type shadow struct {
 	size      int
 	live      layout.Address
 	bytes     []byte
+	// uniform says which blocks had all their rows the same, so that only the first need be read here.
+	uniform []bool
 }
 
 // chunk is a worker's unit: some whole blocks of one table.
@@ -118,12 +121,19 @@ func (t *table) resize() {
 	}
 	t.entities, t.objects = resized(t.entities, rows), resized(t.objects, rows)
 	t.dormant = resized(t.dormant, (rows+column.BlockRows-1)/column.BlockRows)
-	t.marker.bytes = resized(t.marker.bytes, rows*t.marker.size)
+	t.marker.resize(rows)
 	for c := range t.columns {
 		if shadow := &t.columns[c]; !shadow.component.Layout.Deep {
-			shadow.bytes = resized(shadow.bytes, rows*shadow.size)
+			shadow.resize(rows)
 		}
 	}
+}
+
+func (sh *shadow) resize(rows int) {
+	if last := len(sh.uniform) - 1; last >= 0 {
+		sh.uniform[last] = false
+	}
+	sh.bytes, sh.uniform = resized(sh.bytes, rows*sh.size), resized(sh.uniform, (rows+column.BlockRows-1)/column.BlockRows)
 }
 
 // resized returns the items with that length. New ones are zero, and memory that is mostly unused is freed.
@@ -158,11 +168,16 @@ func (s *Store) scanShare(worker int) {
 func (sh *shadow) sync(start, end int) uint64 {
 	live := sh.live.Add(uintptr(start * sh.size)).Bytes((end - start) * sh.size)
 	copied := sh.bytes[start*sh.size : end*sh.size]
+	uniform := &sh.uniform[start/column.BlockRows]
+	if *uniform && bytes.Equal(live[:sh.size], copied[:sh.size]) && column.IsUniform(live, sh.size) {
+		return 0
+	}
 	rows := column.DifferingRows(live, copied, sh.size)
 	if rows != 0 {
 		first, last := bits.TrailingZeros64(rows), bits.Len64(rows)
 		copy(copied[first*sh.size:], live[first*sh.size:last*sh.size])
 	}
+	*uniform = column.IsUniform(live, sh.size)
 	return rows
 }
 

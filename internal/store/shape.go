@@ -6,28 +6,23 @@ import (
 	"github.com/cellcast/cellcast/internal/column"
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/internal/vector"
 )
 
 // shape holds, a row each, the objects that have the same replicated components.
 type shape struct {
 	components []shapeComponent
 	sections   []shapeSection
-	// shared lists the sections whose changes go to connections that do not own the actor.
-	shared []*shapeSection
-	// isShort is whether every shared section has a short delta.
-	isShort bool
+	// updated lists, for each audience, the sections whose changes it gets.
+	updated [layout.AudienceCount][]*shapeSection
 	// locator is the component that places an actor, or nil.
 	locator      *shapeComponent
 	maxFixedBits int
 
-	cellsPerRow, partsPerRow, stampsPerRow int
+	hasParts bool
 
-	cells []layout.Cell
-	parts []layout.Part
-	// stamps has when each section last changed, and then when each component was added.
-	stamps []layout.Epoch
-	rows   int32
-	free   []int32
+	rows int32
+	free []int32
 }
 
 type shapeComponent struct {
@@ -35,16 +30,21 @@ type shapeComponent struct {
 	index    int
 	id       column.ID
 	sections []shapeSection
-	born     int
+	// born has when each row gained it.
+	born []layout.Epoch
 }
 
 type shapeSection struct {
 	*layout.Section
 	component *shapeComponent
 	// number counts within the component.
-	number            int
-	cell, part, stamp int
-	updates           layout.Audiences
+	number  int
+	updates layout.Audiences
+	// Each section has its own columns, so that a change touches no other's memory.
+	cells []layout.Cell
+	parts []layout.Part
+	// stamps has when each row last changed.
+	stamps []layout.Epoch
 }
 
 // sectionOverheadBits bounds what a full record spends on a section or a component besides its values.
@@ -58,15 +58,15 @@ func (s *Store) shapeFor(mask column.Mask) *shape {
 	if known := s.shapes[replicated]; known != nil {
 		return known
 	}
-	sh := &shape{isShort: true}
+	sh, sections := new(shape), 0
 	s.shapes[replicated] = sh
 	for index, c := range s.schema.Components() {
 		if mask.Get(s.ids[index]) {
 			sh.components = append(sh.components, shapeComponent{Component: c, index: index, id: s.ids[index]})
-			sh.stampsPerRow += len(c.Layout.Sections)
+			sections += len(c.Layout.Sections)
 		}
 	}
-	sh.sections = make([]shapeSection, 0, sh.stampsPerRow)
+	sh.sections = make([]shapeSection, 0, sections)
 	for i := range sh.components {
 		sh.addComponent(&sh.components[i])
 	}
@@ -79,19 +79,17 @@ func (sh *shape) addComponent(c *shapeComponent) {
 		section := &c.Layout.Sections[number]
 		sh.sections = append(sh.sections, shapeSection{
 			Section: section, component: c, number: number,
-			cell: sh.cellsPerRow + section.FirstCell, part: sh.partsPerRow + section.FirstPart, stamp: len(sh.sections),
 			updates: c.Condition.Updates() & section.Condition.Updates(),
 		})
-		if added := &sh.sections[len(sh.sections)-1]; added.updates.Has(layout.Other) {
-			sh.shared = append(sh.shared, added)
-			sh.isShort = sh.isShort && section.IsShort()
+		for audience := range layout.AudienceCount {
+			if added := &sh.sections[len(sh.sections)-1]; added.updates.Has(audience) {
+				sh.updated[audience] = append(sh.updated[audience], added)
+			}
 		}
 		sh.maxFixedBits += section.MaxFixedBits() + sectionOverheadBits
 	}
-	c.sections, c.born = sh.sections[first:], sh.stampsPerRow
-	sh.cellsPerRow += c.Layout.Cells
-	sh.partsPerRow += c.Layout.Parts
-	sh.stampsPerRow++
+	c.sections = sh.sections[first:]
+	sh.hasParts = sh.hasParts || c.Layout.Parts > 0
 	sh.maxFixedBits += sectionOverheadBits
 	if sh.locator == nil && c.Ground != nil {
 		sh.locator = c
@@ -105,15 +103,15 @@ func (sh *shape) component(index int) *shapeComponent {
 	return nil
 }
 
-func (sh *shape) value(row int32, section *shapeSection) layout.Value {
-	return layout.Value{
-		Cells: sh.cells[int(row)*sh.cellsPerRow+section.cell:][:section.CellCount()],
-		Parts: sh.parts[int(row)*sh.partsPerRow+section.part:][:section.PartCount()],
-	}
+func (s *shapeSection) value(row int32) layout.Value {
+	cells, parts := s.CellCount(), s.PartCount()
+	return layout.Value{Cells: s.cells[int(row)*cells:][:cells], Parts: s.parts[int(row)*parts:][:parts]}
 }
 
-func (sh *shape) stamp(row int32, which int) *layout.Epoch {
-	return &sh.stamps[int(row)*sh.stampsPerRow+which]
+// prefetch asks for some rows. A long one is read in order, which needs no asking.
+func (s *shapeSection) prefetch(rows []int32) {
+	vector.PrefetchEach(s.cells, s.CellCount(), rows)
+	vector.PrefetchEach(s.stamps, 1, rows)
 }
 
 // allocate returns an empty row.
@@ -122,15 +120,23 @@ func (sh *shape) allocate() (row int32) {
 		row, sh.free = sh.free[last], sh.free[:last]
 		return row
 	}
-	sh.cells = append(sh.cells, make([]layout.Cell, sh.cellsPerRow)...)
-	sh.parts = append(sh.parts, make([]layout.Part, sh.partsPerRow)...)
-	sh.stamps = append(sh.stamps, make([]layout.Epoch, sh.stampsPerRow)...)
+	for i := range sh.sections {
+		section := &sh.sections[i]
+		section.cells = append(section.cells, make([]layout.Cell, section.CellCount())...)
+		section.parts = append(section.parts, make([]layout.Part, section.PartCount())...)
+		section.stamps = append(section.stamps, 0)
+	}
+	for i := range sh.components {
+		sh.components[i].born = append(sh.components[i].born, 0)
+	}
 	sh.rows++
 	return sh.rows - 1
 }
 
 func (sh *shape) release(row int32) {
-	clear(sh.parts[int(row)*sh.partsPerRow:][:sh.partsPerRow])
+	for i := range sh.sections {
+		clear(sh.sections[i].value(row).Parts)
+	}
 	sh.free = append(sh.free, row)
 }
 
@@ -147,22 +153,22 @@ func (s *Store) reshape(i Index, to *shape) (told layout.Audiences) {
 		}
 		if old == nil {
 			told |= component.listedFor()
-			*to.stamp(row, component.born) = s.Epoch
+			component.born[row] = s.Epoch
 		} else {
-			*to.stamp(row, component.born) = *from.stamp(o.row, old.born)
+			component.born[row] = old.born[o.row]
 		}
 		for number := range component.sections {
 			section := &component.sections[number]
-			value, stamp := to.value(row, section), to.stamp(row, section.stamp)
+			value, stamp := section.value(row), &section.stamps[row]
 			if old == nil {
 				value.Reset(s.Epoch.LongAgo())
 				*stamp = s.Epoch.LongAgo()
 				continue
 			}
-			kept := from.value(o.row, &old.sections[number])
+			kept := old.sections[number].value(o.row)
 			copy(value.Cells, kept.Cells)
 			copy(value.Parts, kept.Parts)
-			*stamp = *from.stamp(o.row, old.sections[number].stamp)
+			*stamp = old.sections[number].stamps[o.row]
 		}
 	}
 	if from != nil {

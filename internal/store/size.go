@@ -12,8 +12,8 @@ func (s *Store) Measure(actor Index, v Viewer, b layout.Baseline, full bool, add
 		for n := range o.shape.sections {
 			section := &o.shape.sections[n]
 			if initial, updates := s.audiences(i, section); updates.Has(v.Audience) || full && initial.Has(v.Audience) {
-				if full || b.Lacks(*o.shape.stamp(o.row, n)) {
-					section.Measure(&s.lanes[0].writer, o.shape.value(o.row, section), b, full, func(field, bits int) {
+				if full || b.Lacks(o.shape.sections[n].stamps[o.row]) {
+					section.Measure(&s.lanes[0].writer, section.value(o.row), b, full, func(field, bits int) {
 						add(section.component.index, field, bits)
 					})
 				}
@@ -66,9 +66,9 @@ func (s *Store) boundObject(i Index, closely bool) int {
 		return 0
 	}
 	total := headerBits + o.shape.maxFixedBits
-	for n := 0; n < len(o.shape.sections) && (closely || o.shape.partsPerRow > 0); n++ {
+	for n := 0; n < len(o.shape.sections) && (closely || o.shape.hasParts); n++ {
 		section := &o.shape.sections[n]
-		value := o.shape.value(o.row, section)
+		value := section.value(o.row)
 		if closely {
 			w.Reset()
 			section.WriteFull(w, value)

@@ -52,6 +52,7 @@ const (
 	isRestless
 	// isFlushed is an actor that has ever been flushed.
 	isFlushed
+	isDriven
 )
 
 // identity is the rest of an object.
@@ -122,9 +123,10 @@ type Store struct {
 	// Epoch is the epoch of the coming send.
 	Epoch layout.Epoch
 	// Dirty has the actors that changed this tick for connections that do not own them.
-	Dirty bitmap.Bitmap
-	// Records has each actor's shared record.
-	Records []Record
+	// OwnerDirty has those that changed for an owner.
+	Dirty, OwnerDirty bitmap.Bitmap
+	// Records has each actor's record for those who do not own it, and DriverRecords a pawn's for its own player.
+	Records, DriverRecords []Record
 
 	// Described lists the objects that are new, in another row, or whose marker changed. Vanished lists those whose entities are
 	// gone, and Removed those that end this tick: the same, except that a pinned object ends a tick later.
@@ -171,7 +173,8 @@ type lane struct {
 func New(world *column.World, s *schema.Schema, markers Markers, pool *workers.Pool) *Store {
 	st := &Store{
 		world: world, schema: s, pool: pool,
-		objects: make([]object, 1), identities: make([]identity, 1), Records: make([]Record, 1), Dirty: make(bitmap.Bitmap, 1),
+		objects: make([]object, 1), identities: make([]identity, 1),
+		Records: make([]Record, 1), DriverRecords: make([]Record, 1), Dirty: make(bitmap.Bitmap, 1), OwnerDirty: make(bitmap.Bitmap, 1),
 		shapes: map[column.Mask]*shape{}, tables: map[layout.Address]*table{},
 		lanes: make([]lane, pool.Count()),
 	}
@@ -254,8 +257,10 @@ func (s *Store) create(e column.Entity, subobject bool) (i Index) {
 		i, s.free = s.free[last], s.free[:last]
 	} else {
 		i = Index(len(s.objects))
-		s.objects, s.identities, s.Records = append(s.objects, object{}), append(s.identities, identity{}), append(s.Records, 0)
+		s.objects, s.identities = append(s.objects, object{}), append(s.identities, identity{})
+		s.Records, s.DriverRecords = append(s.Records, 0), append(s.DriverRecords, 0)
 		s.Dirty.Grow(uint32(i))
+		s.OwnerDirty.Grow(uint32(i))
 	}
 	s.living++
 	s.objects[i].flags = isNewborn
@@ -315,6 +320,7 @@ func (s *Store) EndTick(next layout.Epoch) {
 		s.release(i)
 	}
 	clear(s.Dirty)
+	clear(s.OwnerDirty)
 	s.touched, s.newborn, s.pinned = s.touched[:0], s.newborn[:0], s.pinned[:0]
 	s.Vanished, s.Removed, s.Restructured = s.Vanished[:0], s.Removed[:0], s.Restructured[:0]
 	s.Epoch, s.referencesStale = next, false
@@ -328,7 +334,8 @@ func (s *Store) release(i Index) {
 		o.shape.release(o.row)
 	}
 	generation := s.identities[i].generation
-	s.objects[i], s.identities[i], s.Records[i] = object{}, identity{generation: generation + 1}, 0
+	s.objects[i], s.identities[i] = object{}, identity{generation: generation + 1}
+	s.Records[i], s.DriverRecords[i] = 0, 0
 	s.living--
 	// An index whose generations are used up is retired, so that no id comes twice.
 	if generation < math.MaxUint32 {

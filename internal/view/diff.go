@@ -3,6 +3,7 @@ package view
 import (
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/store"
+	"github.com/cellcast/cellcast/internal/vector"
 )
 
 // Diff makes pending the slots whose actors changed this tick. Call it once a tick, before the link sends.
@@ -17,10 +18,10 @@ func (v *View) Diff(scratch *Scratch) {
 	for n := range v.blocks {
 		b := &v.blocks[n]
 		b.ok[v.epoch%layout.WindowEpochs] |= v.settled(n)
-		b.pending |= dirtySlots(st.Dirty, (*[blockSlots]store.Index)(v.actors[n*blockSlots:])) &^ b.private
+		actors := (*[blockSlots]store.Index)(v.actors[n*blockSlots:])
+		b.pending |= vector.GatherBits(st.Dirty, actors) &^ b.private
 		for private := b.private; private != 0; private &= private - 1 {
-			s := lowest(n, private)
-			if changed, _ := st.Changes(v.actors[s], v.Viewer(s)); changed {
+			if s := lowest(n, private); v.privateChanged(s) {
 				b.pending |= private & -private
 			}
 		}
@@ -35,13 +36,30 @@ func (v *View) settled(n int) uint64 {
 	return b.known &^ (b.pending | b.frozen | v.flights.union(n, 0))
 }
 
-// dirtySlots gathers one bit for each of a block's actors.
-func dirtySlots(dirty []uint64, actors *[blockSlots]store.Index) (word uint64) {
-	for i := blockSlots - 4; i >= 0; i -= 4 {
-		a, b, c, d := uint32(actors[i]), uint32(actors[i+1]), uint32(actors[i+2]), uint32(actors[i+3])
-		word = word<<4 | (dirty[a/64]>>(a%64)&1 | dirty[b/64]>>(b%64)&1<<1 | dirty[c/64]>>(c%64)&1<<2 | dirty[d/64]>>(d%64)&1<<3)
+func (v *View) privateChanged(s int32) bool {
+	st, actor := v.frame.Store, v.actors[s]
+	if len(v.chosen) == 0 && !st.OwnerDirty.Contains(uint32(actor)) {
+		return false
 	}
-	return word
+	changed, _ := st.Changes(actor, v.Viewer(s))
+	return changed
+}
+
+// PrefetchHead asks for the part of the view that every tick reads. A little later, PrefetchSlots can ask for what
+// that points to, and PrefetchFlights for what an acknowledgement reads.
+func (v *View) PrefetchHead() { vector.PrefetchSpan(v, &v.slots) }
+
+// PrefetchSlots follows PrefetchHead.
+func (v *View) PrefetchSlots() {
+	v.PrefetchFlights()
+	vector.PrefetchSlice(v.actors)
+}
+
+// PrefetchFlights follows PrefetchHead.
+func (v *View) PrefetchFlights() {
+	vector.PrefetchSlice(v.blocks)
+	vector.PrefetchSlice(v.packets)
+	vector.PrefetchSlice(v.masks[:min(cap(v.masks), len(v.masks)+v.width)])
 }
 
 // catchUp turns the ring of ok words to the store's epoch. A slot that falls out of it keeps its baseline.

@@ -99,18 +99,20 @@ type View struct {
 	flights
 	schedule
 
+	chosen map[int32][]wire.NetID
+	// waits lists the slots that wait for a stream to be acknowledged.
+	waits []wait
+	// watch is nil unless something is looking.
+	watch *watch
+
+	// The rest is not read in a tick in which no actor comes or goes.
 	slots []slot
 	count int
 	// closing maps the id in each closing slot to one more than the slot.
-	closing intmap.Map[wire.NetID]
-	chosen  map[int32][]wire.NetID
-	streams map[int32]streamed
-	// waits lists the slots that wait for a stream to be acknowledged.
-	waits    []wait
+	closing  intmap.Map[wire.NetID]
+	streams  map[int32]streamed
 	thawedBy map[int32]uint32
 	serial   uint32
-	// watch is nil unless something is looking.
-	watch *watch
 }
 
 // Init makes the view ready.
@@ -231,7 +233,10 @@ func assign(word, bit uint64, set bool) uint64 {
 
 // Viewer returns what decides the content of a slot's records.
 func (v *View) Viewer(s int32) store.Viewer {
-	viewer := store.Viewer{Audience: v.slots[s].audience}
+	viewer := store.Viewer{Audience: layout.Driver}
+	if b, bit := v.locate(s); b.driven&bit == 0 {
+		viewer.Audience = v.slots[s].audience
+	}
 	if len(v.chosen) > 0 {
 		viewer.Chosen = v.chosen[s]
 	}

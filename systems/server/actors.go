@@ -102,7 +102,8 @@ func (s *Server) readWorld() {
 	for s.rescan = true; s.rescan; {
 		s.rescan = false
 		s.store.Scan()
-		described := s.store.Described
+		described := append(s.store.Described, s.repossessed...)
+		s.repossessed = s.repossessed[:0]
 		if s.store.ReferencesStale() && len(s.dangling) > 0 {
 			s.dangling.Range(func(index uint32) { described = append(described, store.Index(index)) })
 		}
@@ -115,7 +116,7 @@ func (s *Server) readWorld() {
 		for _, subobjects := range [...]bool{false, true} {
 			for _, index := range described {
 				switch {
-				case s.store.IsVanished(index) || s.store.IsSubobject(index) != subobjects:
+				case s.store.IsVanished(index) || s.store.Entity(index).IsZero() || s.store.IsSubobject(index) != subobjects:
 				case subobjects:
 					s.describeSubobject(index)
 				default:
@@ -189,8 +190,9 @@ func (s *Server) partWith(index store.Index, ending protocol.Ending) {
 	}
 	if p := s.byController[e]; p != nil {
 		s.remove(p, wire.ErrKicked, "the player's controller was destroyed")
+	} else {
+		s.unpair(e)
 	}
-	s.unpair(e)
 	s.unpair(s.controllerOf[e])
 	if s.graph.IsWatched(index) {
 		for _, p := range s.players {

@@ -8,6 +8,7 @@ import (
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/relevancy"
+	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/internal/view"
 	"github.com/cellcast/cellcast/wire"
 )
@@ -62,6 +63,13 @@ type conn struct {
 	isArriving bool
 	// parting is why the client left, while its last messages are still being read.
 	parting *wire.CloseError
+}
+
+// prefetchHead asks for what every tick reads of a connection. With thousands, none is in the cache when its turn comes.
+func (c *conn) prefetchHead() {
+	vector.PrefetchSpan(c, &c.link)
+	c.link.PrefetchHead()
+	c.view.PrefetchHead()
 }
 
 // endpoint is a transport with its connections.

@@ -8,6 +8,7 @@ import (
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -15,6 +16,8 @@ type possessions struct {
 	pawnOf, controllerOf map[ecs.Entity]ecs.Entity
 	// unsettled lists the players whose pawn or view may have changed.
 	unsettled []*Player
+	// repossessed lists the pawns whose owner must be read again, even if the game has put the old one back.
+	repossessed []store.Index
 }
 
 // Possess has the player drive a pawn, and look from it. See [Server.Possess].
@@ -58,7 +61,7 @@ func (s *Server) Possess(controller, pawn ecs.Entity) {
 	s.actor(pawn).Owner = controller
 	// Tracking both means that their end is noticed, even before the next scan.
 	s.track(controller)
-	s.graph.SetDriven(s.track(pawn), s.byController[controller] != nil)
+	s.setDriven(s.track(pawn), s.byController[controller] != nil)
 	s.unsettle(s.byController[controller])
 }
 
@@ -75,6 +78,14 @@ func (s *Server) ifActor(e ecs.Entity) ecs.Entity {
 	return e
 }
 
+func (s *Server) setDriven(pawn store.Index, driven bool) {
+	s.graph.SetDriven(pawn, driven)
+	s.store.SetDriven(pawn, driven)
+	if !s.store.IsVanished(pawn) {
+		s.repossessed = append(s.repossessed, pawn)
+	}
+}
+
 func (s *Server) unpair(controller ecs.Entity) {
 	pawn, paired := s.pawnOf[controller]
 	if !paired {
@@ -86,7 +97,7 @@ func (s *Server) unpair(controller ecs.Entity) {
 		actor.Owner = ecs.Entity{}
 	}
 	if index := s.store.Find(pawn); s.graph.Exists(index) {
-		s.graph.SetDriven(index, false)
+		s.setDriven(index, false)
 	}
 	s.unsettle(s.byController[controller])
 }

@@ -67,6 +67,7 @@ func (s *Server) Receive(now time.Time) error {
 func (s *Server) poll(e *endpoint) (err error) {
 	s.events, err = e.transport.Receive(s.clock.Now, s.events[:0])
 	for i := range s.events {
+		s.prefetchSenders(e, s.events[i:])
 		event := &s.events[i]
 		switch index := e.byID.Get(event.Conn); {
 		case index == 0:
@@ -88,6 +89,21 @@ func (s *Server) poll(e *endpoint) (err error) {
 		}
 	}
 	return fmt.Errorf("server: a transport failed: %w", errors.Join(err, e.transport.Close()))
+}
+
+// prefetchSenders asks for the connections of the next events, in two steps.
+func (s *Server) prefetchSenders(e *endpoint, events []wire.Event) {
+	const soon, later = 2, 4
+	if len(events) <= later {
+		return
+	}
+	if index := e.byID.Get(events[later].Conn); index != 0 {
+		s.conns[index].prefetchHead()
+	}
+	if index := e.byID.Get(events[soon].Conn); index != 0 {
+		s.conns[index].link.PrefetchFlights()
+		s.conns[index].view.PrefetchFlights()
+	}
 }
 
 // hungUp drops a connection that its client has left, after the reliable messages that it was told had arrived.

@@ -90,19 +90,30 @@ func (s *Server) updateGraph() {
 }
 
 func (s *Server) move(worker int, moves []store.Move) {
+	const ahead = 16
 	for i := range moves {
+		if i+ahead < len(moves) {
+			s.graph.Expect(moves[i+ahead].Actor)
+		}
 		if m := &moves[i]; m.Unplaced {
 			s.graph.Unplace(m.Actor)
 		} else {
 			s.graph.Move(worker, m.Actor, relevancy.Point{X: m.X, Y: m.Y})
 		}
 	}
+	s.graph.FinishMoves(worker)
 }
 
 func (s *Server) packShare(worker int) {
 	l, now := &s.lanes[worker], s.clock.Elapsed
 	for _, e := range s.endpoints {
-		for _, c := range workers.Share(s.pool, worker, e.conns) {
+		share := workers.Share(s.pool, worker, e.conns)
+		for n, c := range share {
+			if n+2 < len(share) {
+				share[n+2].prefetchHead()
+				share[n+1].link.PrefetchFlights()
+				share[n+1].view.PrefetchSlots()
+			}
 			c.link.Prepare(now)
 			if c.phase == playing {
 				c.view.Diff(&l.scratch)

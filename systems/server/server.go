@@ -80,9 +80,9 @@ func New(world *ecs.World, s *rep.Schema, transport wire.Transport, config Confi
 	srv.placedID = srv.world.Register(reflect.TypeFor[rep.Placed]())
 	srv.pool = workers.New(config.Workers)
 	srv.store = store.New(srv.world, srv.schema, markers, srv.pool)
-	srv.graph = relevancy.New((*graphObserver)(srv), srv.pool)
-	srv.frame = view.Frame{Store: srv.store, Tick: 1}
 	srv.initClasses()
+	srv.graph = relevancy.New((*graphObserver)(srv), srv.pool, cullOf(new(rep.Actor), srv.classes[0]))
+	srv.frame = view.Frame{Store: srv.store, Tick: 1}
 	srv.initSubobjects()
 	srv.initSending()
 	srv.initTravel()
