@@ -150,13 +150,17 @@ func (o *object) leader() *object {
 	}
 }
 
-func (o *object) isLedInCircles() bool {
+// isLedInCircles is maybe if the circle has a ghost in it, since others may follow that through its last tick, or not.
+func (o *object) isLedInCircles() verdict {
+	circles := yes
 	for range longestChain {
 		if o = o.leader(); o == nil {
-			return false
+			return no
+		} else if o.isGhost {
+			circles = maybe
 		}
 	}
-	return true
+	return circles
 }
 
 func (m *model) judge(s *session, a *object) verdict {
@@ -217,7 +221,9 @@ func (m *model) applyRules(s *session, a *object) verdict {
 		return no
 	}
 	byLeader := no
-	if leader := a.leader(); leader != nil && !a.isLedInCircles() {
+	if circles, leader := a.isLedInCircles(), a.leader(); circles == maybe {
+		return maybe
+	} else if circles == no && leader != nil {
 		if byLeader = m.judge(s, leader); a.followsOwner() || a.attached {
 			return byLeader
 		}
@@ -255,6 +261,10 @@ func (m *model) observe(s *session, a *object) {
 	last := v.latest()
 	if now.parts[0] = m.judge(s, a); now.parts[0] != no {
 		now.audiences, now.oldest, now.newest = s.audience(a), a.published, len(a.versions)-1
+		if a.isGhost && now.audiences == owner {
+			// A pawn's ghost may be driven to the last, even if its player has taken another.
+			now.audiences |= last.audiences & driver
+		}
 		for i, part := range a.parts {
 			if part == nil {
 				continue
@@ -265,7 +275,7 @@ func (m *model) observe(s *session, a *object) {
 			if part.condition&now.audiences != 0 && s.isIn(part.group) && (!part.unlisted || s.isAmong(part.listedTo)) {
 				now.parts[i] = yes
 			}
-			if (part.isGhost || a.isGhost) && (now.parts[i] != last.parts[i] || part.unlisted) {
+			if (part.isGhost || a.isGhost) && (now.parts[i] != last.parts[i] || part.unlisted || now.audiences == owner|driver) {
 				now.parts[i] = maybe
 			}
 		}

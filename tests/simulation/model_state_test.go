@@ -42,7 +42,7 @@ func (m *model) check(s *session, a *object, seen *sighting) {
 
 // difference names something in which a sighting is not a version, or is empty.
 func (m *model) difference(seen *sighting, at *moment, v *version) string {
-	if !seen.isFrozen && seen.audience != at.audiences {
+	if !seen.isFrozen && seen.audience&at.audiences == 0 {
 		return "the role"
 	}
 	for part, want := range v {
@@ -59,7 +59,7 @@ func (m *model) difference(seen *sighting, at *moment, v *version) string {
 		}
 		for field, stamp := range got.veiled {
 			isInitial := seen.isNew && (field == initialField || field == initialOrOwnerField)
-			if stamp != want.veiled[field] && (isInitial || updatedFor(field, at.switched[part])&at.audiences != 0) {
+			if stamp != want.veiled[field] && (isInitial || at.audiences&^updatedFor(field, at.switched[part]) == 0) {
 				return "a field with a condition"
 			}
 		}

@@ -1,0 +1,206 @@
+package fuzz_test
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// A script is frames with a separator between them, which survives more mutations than lengths would.
+// A frame is a byte for its kind and its connection, and then its data.
+var separator = []byte("\xfe\xed\xfa")
+
+const (
+	// endTick lets the other end run. Its first byte, if any, is how many more ticks pass.
+	endTick = iota
+	datagram
+	reliable
+	bulk
+	unreliable
+	state
+	kinds
+
+	// A client has a second connection during a handoff, and a third if it is sent elsewhere.
+	connections = 3
+	interval    = time.Second / 30
+	// mostTicks bounds the time that one script takes.
+	mostTicks = 200
+)
+
+type frame struct {
+	kind, conn int
+	data       []byte
+}
+
+func parse(script []byte) (frames []frame) {
+	for data := range bytes.SplitSeq(script, separator) {
+		if len(data) > 0 {
+			frames = append(frames, frame{int(data[0]) % kinds, int(data[0]) / kinds % connections, data[1:]})
+		}
+	}
+	return frames
+}
+
+func format(frames []frame) (script []byte) {
+	for _, f := range frames {
+		script = slices.Concat(script, []byte{byte(f.conn*kinds + f.kind)}, f.data, separator)
+	}
+	return script
+}
+
+// puppet is a peer with a sound link, which says whatever a script tells it to. So a mutated message still arrives,
+// acknowledged and in order, at the parser that it is meant for.
+type puppet struct {
+	link      link.Link
+	transport wire.Transport
+	id        wire.ConnID
+	states    [][]byte
+	// sent holds its datagrams since the last tick.
+	sent [][]byte
+}
+
+func newPuppet(transport wire.Transport, id wire.ConnID, isServer bool) *puppet {
+	p := &puppet{transport: transport, id: id}
+	p.link.Init(0, link.Config{IsServer: isServer, Backlog: link.DefaultBacklog, Interval: interval}, p)
+	return p
+}
+
+func (p *puppet) Waiting() bool    { return len(p.states) > 0 }
+func (p *puppet) Delivered(uint64) {}
+func (p *puppet) Lost(uint64)      {}
+
+func (p *puppet) Pack(buffer []byte, _, limit int, _ uint64) int {
+	size := copy(buffer[:limit], p.states[0])
+	p.states = p.states[1:]
+	return size
+}
+
+func (p *puppet) say(f frame) {
+	if len(f.data) == 0 {
+		return
+	}
+	switch data := f.data[:min(len(f.data), link.MaxMessage)]; f.kind {
+	case datagram:
+		p.transport.Send(time.Time{}, []wire.Datagram{{Conn: p.id, Data: data[:min(len(data), wire.MaxDatagram)]}})
+	case reliable:
+		p.link.SendReliable(link.Messages, data)
+	case bulk:
+		p.link.SendReliable(link.Bulk, data)
+	case unreliable:
+		p.link.SendUnreliable(data)
+	case state:
+		p.states = append(p.states, data)
+	}
+}
+
+// flush sends what has been said. A puppet that has never spoken stays silent, to leave the link to raw datagrams.
+func (p *puppet) flush(now time.Duration, tick wire.Tick) {
+	var out link.Outbox
+	if p.link.Stats.PacketsSent > 0 || p.link.Backlog(link.Messages) > 0 {
+		p.link.Prepare(now)
+		p.link.Send(now, tick, p.id, &out)
+	}
+	p.sent = p.sent[:0]
+	for _, d := range out.Datagrams {
+		p.sent = append(p.sent, d.Data)
+	}
+	out.Flush(time.Time{}, p.transport)
+}
+
+// hear returns what a datagram says.
+func (p *puppet) hear(now time.Duration, data []byte) (frames []frame) {
+	var packet link.Packet
+	if !p.link.Receive(now, data, &packet) {
+		return nil
+	}
+	if len(packet.State) > 0 {
+		frames = append(frames, frame{kind: state, data: slices.Clone(packet.State)})
+	}
+	for i, stream := range []link.Stream{link.Messages, link.Bulk} {
+		for message, _ := p.link.NextMessage(stream); message != nil; message, _ = p.link.NextMessage(stream) {
+			frames = append(frames, frame{kind: reliable + i, data: slices.Clone(message)})
+		}
+	}
+	for _, message := range packet.Unreliable {
+		frames = append(frames, frame{kind: unreliable, data: slices.Clone(message)})
+	}
+	return frames
+}
+
+// troupe is the puppets that face one real end.
+type troupe struct {
+	// local is listened on by puppets of a server, and dialled by those of a client.
+	local    *wire.Local
+	isServer bool
+	puppets  []*puppet
+	tick     wire.Tick
+}
+
+func (t *troupe) now() time.Duration { return time.Duration(t.tick) * interval }
+
+func (t *troupe) say(f frame) {
+	for !t.isServer && f.conn >= len(t.puppets) {
+		transport := t.local.Dial("")
+		events, _ := transport.Receive(time.Time{}, nil)
+		t.puppets = append(t.puppets, newPuppet(transport, events[0].Conn, false))
+	}
+	if f.conn < len(t.puppets) {
+		t.puppets[f.conn].say(f)
+	}
+}
+
+func (t *troupe) flush() {
+	t.tick++
+	for _, p := range t.puppets {
+		p.flush(t.now(), t.tick)
+	}
+}
+
+// listen returns all that the real end has said.
+func (t *troupe) listen() (frames []frame) {
+	var events []wire.Event
+	if t.isServer {
+		events, _ = t.local.Receive(time.Time{}, nil)
+	}
+	for _, event := range events {
+		if event.Kind == wire.Connected {
+			t.puppets = append(t.puppets, newPuppet(t.local, event.Conn, true))
+		}
+	}
+	for conn, p := range t.puppets {
+		if !t.isServer {
+			events, _ = p.transport.Receive(time.Time{}, nil)
+		}
+		for _, event := range events {
+			if event.Kind != wire.Received || event.Conn != p.id {
+				continue
+			}
+			for _, f := range p.hear(t.now(), event.Data) {
+				frames = append(frames, frame{f.kind, conn, f.data})
+			}
+		}
+	}
+	return frames
+}
+
+// perform plays frames, and runs the real end's tick at the end of each of the script's.
+func (t *troupe) perform(frames []frame, tick func()) {
+	for _, f := range frames {
+		if f.kind != endTick {
+			t.say(f)
+			continue
+		}
+		ticks := 1
+		if len(f.data) > 0 {
+			ticks += int(f.data[0]) % 32
+		}
+		for ; ticks > 0 && t.tick < mostTicks; ticks-- {
+			t.flush()
+			tick()
+			t.listen()
+		}
+	}
+}
