@@ -79,6 +79,9 @@ func NewServer(srv *server.Server, game Game) *Server {
 // Audit starts a player's audit, unless that player has had one.
 func (s *Server) Audit(p *server.Player) { s.start(p).counted = true }
 
+// Knows reports whether a player's audit has begun, so that it has been told to stand still.
+func (s *Server) Knows(p *server.Player) bool { return s.taken[p] != nil }
+
 // InProgress reports whether any audit is. The game must then change nothing that replicates.
 func (s *Server) InProgress() bool { return len(s.open) > 0 }
 
@@ -110,7 +113,8 @@ func (s *Server) advance() {
 
 func hasDrained(p *server.Player) bool {
 	for e := range p.Actors {
-		if !p.Explain(e).Current {
+		// A pawn never falls quiet, since it carries the answers to its player's moves.
+		if e != p.Pawn() && !p.Explain(e).Current {
 			return false
 		}
 	}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/examples/internal/audit"
+	"github.com/cellcast/cellcast/examples/internal/cli"
+	"github.com/cellcast/cellcast/examples/internal/entities"
+	"github.com/cellcast/cellcast/wire/simnet"
+)
+
+// simulate plays four matches at a 200 ms round trip, and calls meddle before each tick.
+func simulate(t *testing.T, seed uint64, meddle func(*tournament)) (*tournament, string, error) {
+	conditions := simnet.Conditions{Latency: 85 * time.Millisecond, Jitter: 30 * time.Millisecond, Loss: 0.05}
+	network := simnet.New(simnet.Config{Seed: seed, Conditions: conditions})
+	var out strings.Builder
+	o := options{bots: 6, matches: 4, matchTime: 10 * time.Second}
+	played, err := newTournament(network.Listen("arena"), network.Dialer("arena"), o, &cli.Printer{Out: &out})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, played.close()) })
+	err = played.play(t.Context(), func() time.Time {
+		meddle(played)
+		return network.Advance(played.host.srv.TickInterval())
+	})
+	return played, out.String(), err
+}
+
+func TestMatchesOnABadNetwork(t *testing.T) {
+	for seed := range uint64(3) {
+		played, output, err := simulate(t, seed, func(*tournament) {})
+		require.NoError(t, err, output)
+		assert.Regexp(t, `(?s)^docks: lobby\ndocks: the match starts, with 6 .*travel to foundry.*orchard: post-match.*`+
+			`docks: post-match.* of 4 matches won\)\nshots: .*corrections.*check: ok, the worlds of all 6 bots`, output)
+
+		r, wins := played.host.referee, 0
+		assert.Greater(t, r.shots, 200)
+		assert.GreaterOrEqual(t, float64(r.hits), 0.99*float64(r.shots))
+		assert.Less(t, r.unaided, r.shots*2/3)
+		for _, state := range entities.With[Score](played.bots[0].world) {
+			wins += entities.Value[Score](played.bots[0].world, state).Wins
+		}
+		assert.Equal(t, 4, wins, "wins survive travel")
+	}
+}
+
+func TestTheServerLimitsTheRateOfFire(t *testing.T) {
+	played, _, err := simulate(t, 1, func(played *tournament) {
+		for _, b := range played.bots {
+			b.readyAt = 0
+		}
+	})
+	require.NoError(t, err)
+	assert.LessOrEqual(t, played.host.referee.shots, 6*4*(1+int(10*time.Second/reloadTime)))
+	assert.Greater(t, played.bots[0].end.Stats().Rejected, uint64(100))
+}
+
+func TestADifferenceFailsTheRun(t *testing.T) {
+	_, output, err := simulate(t, 1, func(played *tournament) {
+		if world := played.bots[2].world; played.host.isOver() {
+			entities.Get[Pillar](world, entities.With[Pillar](world)[0]).Radius = 9
+		}
+	})
+	require.ErrorIs(t, err, audit.ErrDifferent)
+	assert.Contains(t, output, "bot 3: has entity")
+}
+
+func TestInterruptedOverUDP(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	var out strings.Builder
+	require.NoError(t, run(ctx, strings.Fields("-bots 3 -match-time 1h -latency 10ms"), &out))
+	assert.Contains(t, out.String(), "check: ok, the worlds of all 3 bots")
+}
+
+func TestMistakesNameTheFlag(t *testing.T) {
+	for name, value := range map[string]string{"-bots": "1", "-matches": "0", "-match-time": "-1s", "-loss": "2"} {
+		assert.ErrorContains(t, run(t.Context(), []string{name, value}, io.Discard), name)
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cellcast/cellcast/examples/internal/cli"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// tournament runs the server and the bots in one loop.
+type tournament struct {
+	host    *host
+	bots    []*bot
+	printer *cli.Printer
+}
+
+func newTournament(transport wire.Transport, dialer wire.Dialer, o options, printer *cli.Printer) (*tournament, error) {
+	h, err := newHost(transport, o, printer)
+	t := &tournament{host: h, printer: printer, bots: make([]*bot, o.bots)}
+	for i := 0; i < o.bots && err == nil; i++ {
+		t.bots[i], err = newBot(dialer, i+1)
+	}
+	return t, err
+}
+
+// play runs the matches and the check. nextTick waits for a tick and returns its time.
+func (t *tournament) play(ctx context.Context, nextTick func() time.Time) error {
+	for !t.host.isOver() {
+		if ctx.Err() != nil {
+			t.host.matches, t.host.matchTime = 0, 0
+		}
+		if err := t.tick(nextTick()); err != nil {
+			return err
+		}
+	}
+	for p := range t.host.srv.Players {
+		t.host.audits.Audit(p)
+	}
+	for slices.ContainsFunc(t.bots, func(b *bot) bool { return b.audit.Verdict == nil }) {
+		if err := t.tick(nextTick()); err != nil {
+			return err
+		}
+	}
+	t.report()
+	return t.host.audits.Result.Err()
+}
+
+func (t *tournament) tick(now time.Time) error {
+	err := t.host.tick(now)
+	for i := 0; i < len(t.bots) && err == nil; i++ {
+		err = t.bots[i].frame(now)
+	}
+	return err
+}
+
+func (t *tournament) report() {
+	var moves, corrections, rejections uint64
+	for _, b := range t.bots {
+		moves += b.moves.Stats().Moves
+		corrections += b.moves.Stats().Corrections
+		rejections += b.end.Stats().Rejected
+	}
+	r := t.host.referee
+	percent := func(count int) float64 { return 100 * float64(count) / float64(max(r.shots, 1)) }
+	t.printer.Printf("shots: %d of %d hit (%.1f%%); with no lag compensation %.1f%% would have", r.hits, r.shots, percent(r.hits), percent(r.unaided))
+	t.printer.Printf("prediction: %d corrections in %d moves, %d rejections", corrections, moves, rejections)
+	t.printer.Printf("%v", &t.host.audits.Result)
+}
+
+func (t *tournament) close() (err error) {
+	for _, b := range t.bots {
+		err = errors.Join(err, b.cl.Close())
+	}
+	return errors.Join(err, t.host.srv.Close())
+}
