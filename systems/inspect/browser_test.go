@@ -1,0 +1,87 @@
+package inspect_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/mlange-42/arche/ecs"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/cellcast/cellcast/internal/browsertest"
+	"github.com/cellcast/cellcast/internal/rig"
+	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/systems/inspect"
+)
+
+// serve mounts an inspector, runs step at 30 ticks a second until the test ends, and returns the page's URL.
+func serve(tb testing.TB, inspector http.Handler, step func()) string {
+	mux := http.NewServeMux()
+	mux.Handle("/debug/inspect/", inspector)
+	site := httptest.NewServer(mux)
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	tb.Cleanup(func() {
+		site.CloseClientConnections()
+		site.Close()
+		close(stop)
+		<-stopped
+	})
+	go func() {
+		defer close(stopped)
+		for ticks := time.Tick(time.Second / 30); ; step() {
+			select {
+			case <-ticks:
+			case <-stop:
+				return
+			}
+		}
+	}()
+	return site.URL + "/debug/inspect"
+}
+
+func shows(id, text string) string {
+	return fmt.Sprintf("document.getElementById(%q).innerText.replace(/\\s+/g, ' ').includes(%q)", id, text)
+}
+
+func TestExplainsACulledActorInChromium(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
+	const markup = `<img src=x onerror="document.title=1">`
+	page := browsertest.Open(t)
+	s := newScene(t, markup, inspect.Config{
+		ActorName:  func(ecs.Entity) string { return markup },
+		ClassNames: map[repgraph.ClassID]string{0: markup},
+	})
+	rig.Set(s.World, s.far, sign{Text: "<b>bold</b>"})
+	near := s.Server.ID(s.near)
+	page.Go(serve(t, s.inspector, func() {
+		rig.Get[position](s.World, s.near).Y = float64(40 + s.Server.Tick()%2)
+		s.Step()
+	}))
+	page.Until(shows("players", markup) + " && " + shows("legend", markup))
+
+	page.Do(chromedp.Click(chromedp.CSS("#players td")))
+	page.Until(shows("legend", "sent to "+markup+" 2 not sent 1"))
+
+	// The map now centres on the player, with 7.5 cells across its shorter side. The far actor is 240 to the west.
+	at := browsertest.Eval[[2]float64](page, `(() => {
+		const box = document.getElementById("map").getBoundingClientRect();
+		const cell = Number(/([\d.]+) wide/.exec(document.getElementById("legend").innerText)[1]);
+		return [box.x + box.width / 2 - 240 * Math.min(box.width, box.height) / (7.5 * cell), box.y + box.height / 2];
+	})()`)
+	browsertest.Eval[float64](page, "new Promise(requestAnimationFrame)")
+	page.Do(chromedp.MouseClickXY(at[0], at[1]))
+	page.Until(shows("why", "Not sent to "+markup+" because it is beyond its cull distance from every viewer."))
+	page.Until(shows("why", "Distance 240 Cull distance 150") + " && " + shows("actor", "<b>bold</b>"))
+
+	page.Do(chromedp.SendKeys(chromedp.ID("actor-id"), fmt.Sprint(near, "\r")))
+	page.Until(shows("why", "because it is within its cull distance") + " && " + shows("why", "ago (tick"))
+	page.Until(shows("usage-legend", "position.Y") + " && " + shows("stages-legend", "detect"))
+
+	assert.Zero(t, browsertest.Eval[int](page, "document.querySelectorAll('img, #actor b').length"))
+	assert.Empty(t, page.Problems())
+}

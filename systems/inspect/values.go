@@ -1,0 +1,120 @@
+package inspect
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/systems/server"
+)
+
+// These bound what is shown of a component, whatever its size.
+const (
+	maxFields = 32
+	maxValue  = 120
+)
+
+type component struct {
+	Name   string  `json:"name"`
+	Fields []field `json:"fields"`
+}
+
+type field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// describeComponents returns the server's values of an entity's replicated components, as text.
+func describeComponents(srv *server.Server, e ecs.Entity) []component {
+	world, components := srv.World(), []component{}
+	for name, t := range srv.Schema().Components {
+		id := ecs.TypeID(world, t)
+		if !world.Has(e, id) {
+			continue
+		}
+		c := component{Name: name, Fields: []field{}}
+		add := func(name string, v reflect.Value, tag reflect.StructTag) {
+			text := valueText{srv: srv}
+			text.write(v, tag)
+			c.Fields = append(c.Fields, field{name, cut(text.String(), maxValue)})
+		}
+		if value := reflect.NewAt(t, world.Get(e, id)).Elem(); t.Kind() != reflect.Struct {
+			add("", value, "")
+		} else {
+			for f, v := range value.Fields() {
+				if isShown(f) && len(c.Fields) < maxFields {
+					add(f.Name, v, f.Tag)
+				}
+			}
+		}
+		components = append(components, c)
+	}
+	return components
+}
+
+func isShown(f reflect.StructField) bool { return f.IsExported() && f.Tag.Get("net") != "-" }
+
+// valueText writes a value until it has enough to show. It calls none of the game's methods and follows no pointer.
+type valueText struct {
+	strings.Builder
+	srv *server.Server
+}
+
+func (t *valueText) write(v reflect.Value, tag reflect.StructTag) {
+	switch kind := v.Kind(); {
+	case v.Type() == reflect.TypeFor[ecs.Entity]():
+		if id := t.srv.ID(v.Interface().(ecs.Entity)); id == 0 {
+			t.WriteString("none")
+		} else {
+			fmt.Fprintf(t, "#%d", id)
+		}
+	case kind == reflect.String:
+		t.WriteString(strconv.Quote(cut(v.String(), maxValue)))
+	case kind == reflect.Array && v.Type().Elem().Kind() == reflect.Uint8 && slices.Contains(strings.Split(tag.Get("net"), ","), "text"):
+		t.WriteString(strconv.Quote(rep.Text(v.Bytes()[:min(v.Len(), maxValue)])))
+	case kind == reflect.Array || kind == reflect.Slice:
+		t.WriteByte('[')
+		for i := 0; i < v.Len() && t.Len() <= maxValue; i++ {
+			t.separate(i)
+			t.write(v.Index(i), tag)
+		}
+		t.WriteByte(']')
+	case kind == reflect.Struct:
+		t.writeStruct(v)
+	case kind == reflect.Bool:
+		t.WriteString(strconv.FormatBool(v.Bool()))
+	case v.CanInt():
+		fmt.Fprint(t, v.Int())
+	case v.CanUint():
+		fmt.Fprint(t, v.Uint())
+	case v.CanFloat():
+		fmt.Fprintf(t, "%.7g", v.Float())
+	default:
+		t.WriteString("…")
+	}
+}
+
+func (t *valueText) writeStruct(v reflect.Value) {
+	t.WriteByte('{')
+	written := 0
+	for f, value := range v.Fields() {
+		if isShown(f) && t.Len() <= maxValue {
+			t.separate(written)
+			t.WriteString(f.Name + ": ")
+			t.write(value, f.Tag)
+			written++
+		}
+	}
+	t.WriteByte('}')
+}
+
+func (t *valueText) separate(index int) {
+	if index > 0 {
+		t.WriteString(", ")
+	}
+}
