@@ -138,7 +138,9 @@ func awaitClose(g *rig.Game, c *rig.Client) error {
 
 func actorOf(g *rig.Game, e ecs.Entity) *rep.Actor { return rig.Get[rep.Actor](g.World, e) }
 
-func cut(c *rig.Client) { c.Link.SetConditions(simnet.Conditions{Cut: true}, simnet.Conditions{Cut: true}) }
+func cut(c *rig.Client) {
+	c.Link.SetConditions(simnet.Conditions{Cut: true}, simnet.Conditions{Cut: true})
+}
 
 func mend(c *rig.Client, to simnet.Conditions) { c.Link.SetConditions(to, to) }
 

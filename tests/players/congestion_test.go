@@ -1,0 +1,145 @@
+package players_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire/simnet"
+)
+
+// swarm makes actors that everyone gets, and that change every tick.
+func swarm(g *rig.Game, count int) (actors []ecs.Entity) {
+	for range count {
+		actors = append(actors, g.Spawn(score{}))
+	}
+	id := ecs.ComponentID[score](g.World)
+	g.Server.BeforeSend(func() {
+		for _, e := range actors {
+			*(*score)(g.World.Get(e, id)) = score{Points: int32(g.Server.Tick()), Bonus: g.Random.Int32()}
+		}
+	})
+	return actors
+}
+
+// requireCurrent checks that a client on a perfect link has the tick just sent.
+func requireCurrent(t *testing.T, g *rig.Game, c *rig.Client, actors []ecs.Entity) {
+	t.Helper()
+	for _, e := range actors {
+		if seen := rig.Seen[score](c, e); seen == nil || *seen != *rig.Get[score](g.World, e) {
+			t.Fatalf("at tick %d the client has %v", g.Server.Tick()-1, seen)
+		}
+	}
+}
+
+// NET-3, Slow reader: a client that stops reading, or whose link stops in either direction, costs little and delays
+// nobody. It then jumps to the present, with its reliable calls intact.
+func TestSlowReader(t *testing.T) {
+	for name, stall := range map[string]func(*rig.Client){
+		"not reading": func(c *rig.Client) { c.Paused = true },
+		"deaf":        func(c *rig.Client) { c.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{Cut: true}) },
+		"mute":        func(c *rig.Client) { c.Link.SetConditions(simnet.Conditions{Cut: true}, simnet.Conditions{}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := perfect(t, server.Config{})
+			slow, other, actors := g.Join(), g.Join(), swarm(g, 500)
+			told := listen(slow.Client)
+			g.Steps(10)
+			stall(slow)
+			var sent uint64
+			for n := range int32(150) {
+				require.NoError(t, server.Multicast(g.Server, shout, actors[n], note{Number: n}))
+				sent = slow.Player.Link().PacketsSent
+				g.Step()
+				requireCurrent(t, g, other, actors)
+				if n > 40 {
+					require.LessOrEqual(t, slow.Player.Link().PacketsSent-sent, uint64(1))
+				}
+			}
+			require.Less(t, slow.Player.Link().Backlog, 10_000)
+			slow.Paused = false
+			mend(slow, simnet.Conditions{})
+			g.Run(time.Second)
+			requireCurrent(t, g, slow, actors)
+			require.Equal(t, upTo(150), told.numbers)
+		})
+	}
+}
+
+// NET-3: a client that floods the server gets a bounded share of each tick, and another's calls run at once.
+func TestFastSender(t *testing.T) {
+	g := perfect(t, server.Config{})
+	flooder, other := g.Join(), g.Join()
+	calls := map[*server.Player]int{}
+	count := func(r server.Request, _ note) { calls[r.Player]++ }
+	server.Handle(g.Server, ask, count)
+	server.Handle(g.Server, askOnce, count)
+	for tick := range 20 {
+		for range 1000 {
+			require.NoError(t, client.Call(flooder.Client, []rep.ServerRPC[note]{askOnce, ask}[tick/10], note{}))
+		}
+		require.NoError(t, client.Call(other.Client, ask, note{}))
+		clear(calls)
+		g.Step()
+		require.Equal(t, map[*server.Player]int{flooder.Player: 256, other.Player: 1}, calls)
+	}
+	require.EqualValues(t, 10*(1000-256), g.Server.Stats().ThrottledCalls)
+
+	for range 1000 {
+		flooder.Link.Inject(simnet.Up, []byte{0})
+	}
+	g.Step()
+	require.EqualValues(t, 128, g.Server.Stats().BadPackets)
+	require.GreaterOrEqual(t, g.Server.Stats().ThrottledPackets, uint64(1000-128))
+}
+
+// byteRate returns what the server sends a client in each second of a time.
+func byteRate(g *rig.Game, c *rig.Client, over time.Duration) float64 {
+	before := c.Player.Link().BytesSent
+	g.Run(over)
+	return float64(c.Player.Link().BytesSent-before) / over.Seconds()
+}
+
+// NET-4: behind a full queue the rate falls to about what the link carries, and afterwards it recovers.
+func TestCongestionLowersTheRate(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		open := simnet.Conditions{Latency: 30 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01}
+		g := rig.New(t, schema, rig.Options{Seed: seed, Conditions: open})
+		c := g.Join()
+		swarm(g, 150)
+		g.Run(2 * time.Second)
+		wanted := byteRate(g, c, 2*time.Second)
+		narrow := open
+		narrow.BytesPerSecond = int(wanted / 4)
+		c.Link.SetConditions(open, narrow)
+		g.Run(5 * time.Second)
+		// Longer than the link remembers its least round trip.
+		for range max(1, scaled(4)) {
+			require.InEpsilon(t, narrow.BytesPerSecond, byteRate(g, c, 20*time.Second), 0.3)
+		}
+		mend(c, open)
+		g.Run(10 * time.Second)
+		require.InEpsilon(t, wanted, byteRate(g, c, 2*time.Second), 0.1)
+		require.Zero(t, c.Player.Link().ByteRate)
+	})
+}
+
+// NET-4: random loss, even with much jitter, never lowers the rate.
+func TestRandomLossDoesNotThrottle(t *testing.T) {
+	rough(t, func(t *testing.T, g *rig.Game) {
+		c := g.Join()
+		swarm(g, 20)
+		for range 1500 {
+			require.NoError(t, client.Call(c.Client, askOnce, note{}))
+			g.Step()
+			require.Equal(t, [2]int{}, [2]int{c.Player.Link().ByteRate, c.Stats().Link.ByteRate})
+		}
+		require.Greater(t, c.Player.Link().Loss, 0.05)
+	})
+}
