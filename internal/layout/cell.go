@@ -21,28 +21,35 @@ type Cell struct {
 // farTravel is more than any delta spans, and four of it fit 16 bits.
 const farTravel = 0x3fff
 
+// ageing moves a cell's sums along by some epochs when it multiplies them, and summing also adds them up in the
+// top 16 bits. Past the window both are zero.
+var (
+	ageing  = [8]uint64{1, 1 << 16, 1 << 32, 1 << 48}
+	summing = [8]uint64{0x0001000100010001, 0x0001000100010000, 0x0001000100000000, 0x0001000000000000}
+)
+
 // set stores a value of the mask's width, and reports whether that changed the cell.
 func (c *Cell) set(value, mask uint32, now Epoch) bool {
 	if value == c.value {
 		return false
 	}
-	step := min((value-c.value)&mask, (c.value-value)&mask)
-	travel := c.travelAt(now)
-	*c = Cell{travel: travel&^0xffff | min(travel&0xffff+uint64(step), farTravel), epoch: now, value: value}
+	*c = Cell{travel: c.travelTo(value, mask, now), epoch: now, value: value}
 	return true
 }
 
-func (c *Cell) travelAt(now Epoch) uint64 {
-	return c.travel << (16 * min(now-c.epoch, WindowEpochs))
+func (c *Cell) travelTo(value, mask uint32, now Epoch) uint64 {
+	step := min((value-c.value)&mask, (c.value-value)&mask)
+	travel := c.travel * ageing[min(now-c.epoch, WindowEpochs)%8]
+	return travel + min(uint64(step), farTravel-travel&0xffff)
 }
 
 // windowTravel bounds how far the value is from any that it had in the window.
-func (c *Cell) windowTravel(now Epoch) uint64 { return c.travelAt(now) * 0x0001000100010001 >> 48 }
+func (c *Cell) windowTravel(now Epoch) uint64 {
+	return c.travel * summing[min(now-c.epoch, WindowEpochs)%8] >> 48
+}
 
 // A wide value is a signed low half and what that leaves over, so that a small negative number has a zero high half.
-func splitWide(value uint64) (low, high uint32) {
-	return uint32(value), uint32((value - uint64(int32(value))) >> 32)
-}
+func highHalf(value uint64) uint32 { return uint32((value - uint64(int32(value))) >> 32) }
 
 func joinWide(low, high uint32) uint64 { return uint64(high)<<32 + uint64(int32(low)) }
 

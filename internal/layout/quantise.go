@@ -3,7 +3,6 @@ package layout
 import (
 	"bytes"
 	"math"
-	"reflect"
 	"unicode/utf8"
 
 	"github.com/cellcast/cellcast/wire"
@@ -61,19 +60,10 @@ func (q *Quantiser) Section(s *Section, component Address, v Value) bool {
 }
 
 func (q *Quantiser) run(r *run, base Address, v Value) (changed bool) {
-	now, cells := q.Now, v.Cells
 	for i := range r.scalars {
 		s := &r.scalars[i]
-		quantised, good := s.quickly(base.Add(s.offset))
-		if !good {
-			if quantised, good = q.scalar(s, base.Add(s.offset)); !good {
-				continue
-			}
-		}
-		changed = cells[s.cell].set(uint32(quantised)&s.mask, s.mask, now) || changed
-		if s.wide {
-			_, high := splitWide(quantised)
-			changed = cells[s.cell+1].set(high, s.mask, now) || changed
+		if quantised, good := q.scalar(s, base.Add(s.offset)); good {
+			changed = s.store(v.Cells[s.cell:], quantised, q.Now) || changed
 		}
 	}
 	for i := range r.parts {
@@ -85,18 +75,13 @@ func (q *Quantiser) run(r *run, base Address, v Value) (changed bool) {
 	return changed
 }
 
-// quickly quantises the commonest kind of number, a float in range that has a step or is an angle, without a call.
-func (s *scalar) quickly(at Address) (quantised uint64, good bool) {
-	var value float64
-	switch s.quick {
-	case reflect.Float64:
-		value = *At[float64](at)
-	case reflect.Float32:
-		value = float64(*At[float32](at))
-	default:
-		return 0, false
+// store puts a quantised value in the first cell or two, and reports whether that changed them.
+func (s *scalar) store(cells []Cell, quantised uint64, now Epoch) bool {
+	changed := cells[0].set(uint32(quantised)&s.mask, s.mask, now)
+	if s.wide {
+		changed = cells[1].set(highHalf(quantised), s.mask, now) || changed
 	}
-	return uint64(s.steps(value) - s.lowest), value >= s.min && value <= s.max
+	return changed
 }
 
 // scalar returns the quantised value, unless the last one should stay.

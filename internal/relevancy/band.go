@@ -246,7 +246,7 @@ func (b *band) crossActors(proposals []pair, c Conn, from, to Point) []pair {
 	_, outer := b.radii(b.mostCull)
 	// Finding all the cells before reading any lets their loads overlap.
 	cells := b.actors.cellsCrossed(make([]int32, 0, 64), from, to, inner, outer, b.reach())
-	vector.PrefetchEach(b.actors.cells, 1, cells)
+	vector.PrefetchRows(b.actors.cells, 1, cells, 1<<min(len(cells), 64)-1)
 	for _, cell := range cells {
 		vector.PrefetchSlice(b.actors.cells[cell].entries[:min(32, len(b.actors.cells[cell].entries))])
 	}

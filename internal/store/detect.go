@@ -4,9 +4,10 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/kelindar/bitmap"
+
 	"github.com/cellcast/cellcast/internal/column"
 	"github.com/cellcast/cellcast/internal/layout"
-	"github.com/cellcast/cellcast/internal/workers"
 )
 
 // mark is a push-mode component that the game says has changed.
@@ -34,9 +35,11 @@ func (s *Store) force(i Index, also flags) {
 	o.flags |= needsRefresh | also
 }
 
-// Detect quantises what changed, and fills Dirty and Restructured.
-func (s *Store) Detect() {
+// Detect quantises what changed, and fills Dirty and Restructured. Observed has the actors that some connection held
+// at the last tick, which are the only ones that a delta can be of use for.
+func (s *Store) Detect(observed bitmap.Bitmap) {
 	main := &s.lanes[0]
+	s.observed = observed
 	for _, i := range s.forced {
 		o := &s.objects[i]
 		was := o.flags
@@ -57,68 +60,29 @@ func (s *Store) Detect() {
 	}
 
 	for _, c := range s.chunks {
-		s.detectChunk(main, c, true)
+		s.detectSerially(c)
 	}
 	s.EarlyMoves, main.moves = append(s.EarlyMoves[:0], main.moves...), main.moves[:0]
 	s.pool.Run(s.detectJob)
 	s.gather()
 }
 
-func (s *Store) detectShare(worker int) {
-	for _, c := range workers.Share(s.pool, worker, s.chunks) {
-		s.detectChunk(&s.lanes[worker], c, false)
-	}
-}
-
-// detectChunk handles either the columns that workers may, or those whose references and custom encodings keep them
-// on the ticking goroutine.
-func (s *Store) detectChunk(l *lane, c chunk, serial bool) {
-	t := c.table
-	for i := range t.columns {
-		shadow := &t.columns[i]
-		if shadow.component.Layout.CallsOut != serial {
-			continue
-		}
-		// Each block is compared while the last one's cells are on their way from memory.
-		var batches [2]batch
-		for start, n := c.start, 0; start < c.end+column.BlockRows; start, n = start+column.BlockRows, n^1 {
-			if batches[n].count = 0; start < c.end {
-				s.findChanged(t, shadow, start, min(start+column.BlockRows, c.end), &batches[n])
-			}
-			last := &batches[n^1]
-			for k, row := range last.rows[:last.count] {
-				s.quantise(l, last.objects[k], shadow.component, shadow.live.Add(uintptr(int(row)*shadow.size)), s.Epoch)
-			}
+// detectSerially handles the columns whose references and custom encodings keep them on the ticking goroutine.
+func (s *Store) detectSerially(c chunk) {
+	for i := range c.table.columns {
+		shadow := &c.table.columns[i]
+		for start := c.start; start < c.end && shadow.component.Layout.CallsOut; start += column.BlockRows {
+			s.quantiseRows(&s.lanes[0], c.table, shadow, start, shadow.changedRows(c.table, start))
 		}
 	}
 }
 
-// batch is the changed rows of one block, with their objects.
-type batch struct {
-	rows, objects [column.BlockRows]int32
-	count         int
-}
-
-func (s *Store) findChanged(t *table, shadow *shadow, start, end int, found *batch) {
-	rows := uint64(math.MaxUint64) >> (column.BlockRows - (end - start)) &^ t.dormant[start/column.BlockRows]
-	if rows != 0 && !shadow.component.Layout.Deep {
-		rows &= shadow.sync(start, end)
-	}
-	if rows == 0 {
-		return
-	}
-	var shapeRows [column.BlockRows]int32
-	count := 0
+func (s *Store) quantiseRows(l *lane, t *table, shadow *shadow, start int, rows uint64) {
 	for ; rows != 0; rows &= rows - 1 {
 		row := start + bits.TrailingZeros64(rows)
 		if i := t.objects[row]; i != 0 {
-			found.rows[count], found.objects[count], shapeRows[count] = int32(row), i, s.objects[i].row
-			count++
+			s.quantise(l, i, shadow.component, shadow.at(row), s.Epoch)
 		}
-	}
-	found.count = count
-	for n := range shadow.component.sections {
-		shadow.component.sections[n].prefetch(shapeRows[:count])
 	}
 }
 
@@ -185,18 +149,13 @@ func (s *Store) quantise(l *lane, i Index, c *shapeComponent, at layout.Address,
 			_, updates := s.audiences(i, section)
 			o.changed |= updates
 		}
-		if o.flags&isTouched == 0 {
-			o.flags |= isTouched
-			l.touched = append(l.touched, i)
-		}
+		l.touch(i, o)
 	}
 	if q.PartChanged {
 		o.flags, q.PartChanged = o.flags|needsSizing, false
 	}
 	if c == o.shape.locator && o.flags&isSubobject == 0 {
-		x, y := at.Add(c.Ground[0].Offset).Float(c.Ground[0].Kind), at.Add(c.Ground[1].Offset).Float(c.Ground[1].Kind)
-		l.moves = append(l.moves, Move{X: x, Y: y, Actor: i})
-		if q.Problem == 0 && (x-x != 0 || y-y != 0) {
+		if !l.locate(i, c, at) && q.Problem == 0 {
 			q.Problem, q.ProblemField = layout.NotFinite, -1
 		}
 	}
@@ -205,6 +164,20 @@ func (s *Store) quantise(l *lane, i Index, c *shapeComponent, at layout.Address,
 			l.troubles = append(l.troubles, Trouble{s.Entity(i), c.Component, q.ProblemField, q.Problem})
 		}
 		q.Problem = 0
+	}
+}
+
+// locate notes an actor's position, and reports whether it is finite.
+func (l *lane) locate(actor Index, c *shapeComponent, at layout.Address) bool {
+	x, y := at.Add(c.Ground[0].Offset).Float(c.Ground[0].Kind), at.Add(c.Ground[1].Offset).Float(c.Ground[1].Kind)
+	l.moves = append(l.moves, Move{X: x, Y: y, Actor: actor})
+	return math.Abs(x) <= math.MaxFloat64 && math.Abs(y) <= math.MaxFloat64
+}
+
+func (l *lane) touch(i Index, o *object) {
+	if o.flags&isTouched == 0 {
+		o.flags |= isTouched
+		l.touched = append(l.touched, i)
 	}
 }
 
@@ -229,6 +202,9 @@ func (s *Store) gather() {
 		l := &s.lanes[n]
 		s.touched, s.Troubles = append(s.touched, l.touched...), append(s.Troubles, l.troubles...)
 		l.touched, l.troubles = l.touched[:0], l.troubles[:0]
+		for audience := 0; n > 0 && audience < len(l.dirty); audience++ {
+			s.lanes[0].dirty[audience].Or(l.dirty[audience])
+		}
 	}
 	if s.subobjects > 0 {
 		for _, i := range s.touched {
@@ -245,18 +221,26 @@ func (s *Store) gather() {
 		if o.flags&(needsSizing|isNearLimit) != 0 {
 			s.checkSize(i)
 		}
-		if o.changed.Has(layout.Other) && o.flags&isNewborn == 0 {
-			s.Dirty[i>>6] |= 1 << (i & 63)
-			o.flags |= isRestless
-		}
-		if o.changed&^(1<<layout.Other) != 0 {
-			s.OwnerDirty[i>>6] |= 1 << (i & 63)
+		if o.flags&isNewborn == 0 {
+			s.lanes[0].markDirty(i, o, o.changed)
 		}
 		if (o.restructured != 0 || o.flags&hasExtras != 0 && s.IsTailored(i)) && o.flags&isNewborn == 0 {
 			s.Restructured = append(s.Restructured, i)
 		}
 	}
 }
+
+func (l *lane) markDirty(i Index, o *object, changed layout.Audiences) {
+	for audience := range l.dirty {
+		l.dirty[audience][i/64] |= uint64(changed>>audience&1) << (uint32(i) % 64)
+	}
+	if changed.Has(layout.Other) {
+		o.flags |= isRestless
+	}
+}
+
+// Dirty returns the actors that changed this tick for an audience. It spans every index.
+func (s *Store) Dirty(audience layout.Audience) bitmap.Bitmap { return s.lanes[0].dirty[audience] }
 
 // Moves returns the positions that one worker found, after EarlyMoves. No actor is in two workers' lists.
 func (s *Store) Moves(worker int) []Move { return s.lanes[worker].moves }

@@ -1,10 +1,7 @@
 package store
 
 import (
-	"github.com/kelindar/bitmap"
-
 	"github.com/cellcast/cellcast/internal/layout"
-	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/internal/workers"
 )
 
@@ -44,56 +41,35 @@ func (s *Store) SetDriven(actor Index, driven bool) {
 	}
 }
 
-// Encode makes the shared record of each changed actor that anyone observes.
-func (s *Store) Encode(observed *bitmap.Bitmap) {
-	s.observed = observed
-	s.pool.Run(s.encodeJob)
-}
+// Encode makes the records that detection has left: those of actors with subobjects, lists or anything else unusual.
+func (s *Store) Encode() { s.pool.Run(s.encodeJob) }
 
 func (s *Store) encodeShare(worker int) {
-	const ahead = 32
-	observed, share := *s.observed, workers.Share(s.pool, worker, s.touched)
-	for n, i := range share {
-		if n%ahead == 0 {
-			s.prefetchChanged(share[min(len(share), n+ahead):min(len(share), n+2*ahead)])
-			vector.PrefetchEach(s.objects, 1, share[min(len(share), n+2*ahead):min(len(share), n+3*ahead)])
-		}
-		o := &s.objects[i]
-		sendable := o.flags&(isSubobject|isOversize|isNewborn) == 0 && observed.Contains(uint32(i))
-		if stale := o.changed | o.restructured; stale.Has(layout.Other) || !sendable {
-			s.Records[i] = 0
-			if sendable && !o.restructured.Has(layout.Other) {
-				s.Records[i] = s.encodeFor(layout.Other, worker, i)
-			}
-		}
-		if o.flags&isDriven != 0 {
-			s.DriverRecords[i] = 0
-			if sendable && !o.restructured.Has(layout.Driver) {
-				s.DriverRecords[i] = s.encodeFor(layout.Driver, worker, i)
-			}
+	for _, i := range workers.Share(s.pool, worker, s.touched) {
+		if o := &s.objects[i]; o.flags&(isSubobject|isOversize|isNewborn) == 0 && o.shape != nil {
+			s.renewRecords(worker, i, o.changed, o.restructured)
+		} else {
+			s.Records[i], s.DriverRecords[i] = 0, 0
 		}
 	}
 }
 
-// prefetchChanged asks for what encoding some actors is likely to read: most changes are moves.
-func (s *Store) prefetchChanged(actors []Index) {
-	var rows [32]int32
-	vector.PrefetchEach(s.Records, 1, actors)
-	for len(actors) > 0 {
-		sh, count := s.objects[actors[0]].shape, 0
-		for ; count < len(actors) && s.objects[actors[count]].shape == sh; count++ {
-			rows[count] = s.objects[actors[count]].row
-		}
-		if actors = actors[count:]; sh == nil {
-			continue
-		}
-		for _, section := range sh.updated[layout.Other] {
-			if section.component == sh.locator {
-				section.prefetch(rows[:count])
-			} else {
-				vector.PrefetchEach(section.stamps, 1, rows[:count])
-			}
-		}
+func (s *Store) renewRecords(worker int, i Index, changed, restructured layout.Audiences) {
+	if !s.observed.Contains(uint32(i)) {
+		changed, restructured = 0, layout.Everyone
+	}
+	if restructured.Has(layout.Other) {
+		s.Records[i] = 0
+	} else if changed.Has(layout.Other) {
+		s.Records[i] = s.encodeFor(layout.Other, worker, i)
+	}
+	if s.objects[i].flags&isDriven == 0 {
+		return
+	}
+	if restructured.Has(layout.Driver) {
+		s.DriverRecords[i] = 0
+	} else if changed.Has(layout.Driver) {
+		s.DriverRecords[i] = s.encodeFor(layout.Driver, worker, i)
 	}
 }
 
@@ -134,6 +110,9 @@ func (s *Store) encodeFor(audience layout.Audience, worker int, i Index) Record 
 func (l *lane) endTick(s *Store) {
 	for _, i := range l.long {
 		s.Records[i], s.DriverRecords[i] = 0, 0
+	}
+	for _, dirty := range l.dirty {
+		clear(dirty)
 	}
 	l.arena, l.long, l.moves = l.arena[:0], l.long[:0], l.moves[:0]
 }

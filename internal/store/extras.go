@@ -183,7 +183,7 @@ func (s *Store) Override(i Index, which Switch, condition layout.Condition) {
 			c.born[o.row] = s.Epoch
 		}
 	}
-	s.restructure(i, old.Updates()^condition.Updates()|old.Initial()^condition.Initial())
+	s.restructure(i, (old.Updates()^condition.Updates())|(old.Initial()^condition.Initial()))
 }
 
 func (e *extras) condition(which Switch, declared layout.Condition) layout.Condition {

@@ -47,14 +47,13 @@ func (s *Store) Sees(v Viewer, object Index) bool {
 
 // Changes reports whether this tick changed an actor's values for a viewer, and whether it needs a full record.
 func (s *Store) Changes(actor Index, v Viewer) (changed, restructured bool) {
-	o := &s.objects[actor]
-	values, structure := o.changed, o.restructured
+	values, structure := layout.Audiences(0), s.objects[actor].restructured
 	for _, id := range v.Chosen {
 		if i := s.ByID(id); i != 0 && s.AttachmentOf(i).Condition.Initial().Has(v.Audience) {
 			values, structure = values|s.objects[i].changed, structure|s.objects[i].restructured
 		}
 	}
-	return values.Has(v.Audience), structure.Has(v.Audience)
+	return values.Has(v.Audience) || s.Dirty(v.Audience).Contains(uint32(actor)), structure.Has(v.Audience)
 }
 
 // WriteFull writes all of an actor that the viewer gets.

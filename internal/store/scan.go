@@ -164,9 +164,21 @@ func (s *Store) scanShare(worker int) {
 	}
 }
 
+func (sh *shadow) at(row int) layout.Address { return sh.live.Add(uintptr(row * sh.size)) }
+
+// changedRows returns the rows of a block that are awake and may have changed.
+func (sh *shadow) changedRows(t *table, start int) uint64 {
+	end := min(start+column.BlockRows, len(t.live))
+	rows := ^uint64(0) >> (column.BlockRows - (end - start)) &^ t.dormant[start/column.BlockRows]
+	if rows != 0 && !sh.component.Layout.Deep {
+		rows &= sh.sync(start, end)
+	}
+	return rows
+}
+
 // sync returns a bit for each row of a block that differs from its shadow, and brings the shadow up to date.
 func (sh *shadow) sync(start, end int) uint64 {
-	live := sh.live.Add(uintptr(start * sh.size)).Bytes((end - start) * sh.size)
+	live := sh.at(start).Bytes((end - start) * sh.size)
 	copied := sh.bytes[start*sh.size : end*sh.size]
 	uniform := &sh.uniform[start/column.BlockRows]
 	if *uniform && bytes.Equal(live[:sh.size], copied[:sh.size]) && column.IsUniform(live, sh.size) {

@@ -6,7 +6,6 @@ import (
 	"github.com/cellcast/cellcast/internal/column"
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/schema"
-	"github.com/cellcast/cellcast/internal/vector"
 )
 
 // shape holds, a row each, the objects that have the same replicated components.
@@ -106,12 +105,6 @@ func (sh *shape) component(index int) *shapeComponent {
 func (s *shapeSection) value(row int32) layout.Value {
 	cells, parts := s.CellCount(), s.PartCount()
 	return layout.Value{Cells: s.cells[int(row)*cells:][:cells], Parts: s.parts[int(row)*parts:][:parts]}
-}
-
-// prefetch asks for some rows. A long one is read in order, which needs no asking.
-func (s *shapeSection) prefetch(rows []int32) {
-	vector.PrefetchEach(s.cells, s.CellCount(), rows)
-	vector.PrefetchEach(s.stamps, 1, rows)
 }
 
 // allocate returns an empty row.

@@ -122,9 +122,6 @@ type Store struct {
 
 	// Epoch is the epoch of the coming send.
 	Epoch layout.Epoch
-	// Dirty has the actors that changed this tick for connections that do not own them.
-	// OwnerDirty has those that changed for an owner.
-	Dirty, OwnerDirty bitmap.Bitmap
 	// Records has each actor's record for those who do not own it, and DriverRecords a pawn's for its own player.
 	Records, DriverRecords []Record
 
@@ -146,7 +143,7 @@ type Store struct {
 	referencesStale bool
 
 	lanes                         []lane
-	observed                      *bitmap.Bitmap
+	observed                      bitmap.Bitmap
 	scanJob, detectJob, encodeJob func(int)
 }
 
@@ -158,13 +155,16 @@ type marker struct {
 // lane is one worker's memory.
 type lane struct {
 	quantiser layout.Quantiser
-	rows      []changedRows
-	touched   []Index
-	moves     []Move
-	troubles  []Trouble
-	writer    wire.BitWriter
-	arena     []byte
-	long      []Index
+	blocks    [2]block
+	// dirty has, for each audience, the actors that changed for it. The first lane gathers the others'.
+	dirty    [layout.AudienceCount]bitmap.Bitmap
+	rows     []changedRows
+	touched  []Index
+	moves    []Move
+	troubles []Trouble
+	writer   wire.BitWriter
+	arena    []byte
+	long     []Index
 	// Neighbouring lanes must not share a cache line.
 	_ [64]byte
 }
@@ -174,7 +174,7 @@ func New(world *column.World, s *schema.Schema, markers Markers, pool *workers.P
 	st := &Store{
 		world: world, schema: s, pool: pool,
 		objects: make([]object, 1), identities: make([]identity, 1),
-		Records: make([]Record, 1), DriverRecords: make([]Record, 1), Dirty: make(bitmap.Bitmap, 1), OwnerDirty: make(bitmap.Bitmap, 1),
+		Records: make([]Record, 1), DriverRecords: make([]Record, 1),
 		shapes: map[column.Mask]*shape{}, tables: map[layout.Address]*table{},
 		lanes: make([]lane, pool.Count()),
 	}
@@ -188,6 +188,7 @@ func New(world *column.World, s *schema.Schema, markers Markers, pool *workers.P
 		return st.ID(st.Await(*layout.At[column.Entity](at)))
 	}
 	st.scanJob, st.detectJob, st.encodeJob = st.scanShare, st.detectShare, st.encodeShare
+	st.growDirty()
 	return st
 }
 
@@ -259,8 +260,9 @@ func (s *Store) create(e column.Entity, subobject bool) (i Index) {
 		i = Index(len(s.objects))
 		s.objects, s.identities = append(s.objects, object{}), append(s.identities, identity{})
 		s.Records, s.DriverRecords = append(s.Records, 0), append(s.DriverRecords, 0)
-		s.Dirty.Grow(uint32(i))
-		s.OwnerDirty.Grow(uint32(i))
+		if i%64 == 0 {
+			s.growDirty()
+		}
 	}
 	s.living++
 	s.objects[i].flags = isNewborn
@@ -274,6 +276,14 @@ func (s *Store) create(e column.Entity, subobject bool) (i Index) {
 	s.newborn = append(s.newborn, i)
 	s.force(i, needsPushed)
 	return i
+}
+
+func (s *Store) growDirty() {
+	for l := range s.lanes {
+		for audience, dirty := range s.lanes[l].dirty {
+			s.lanes[l].dirty[audience] = append(dirty, 0)
+		}
+	}
 }
 
 // All yields every object.
@@ -319,8 +329,6 @@ func (s *Store) EndTick(next layout.Epoch) {
 	for _, i := range s.Removed {
 		s.release(i)
 	}
-	clear(s.Dirty)
-	clear(s.OwnerDirty)
 	s.touched, s.newborn, s.pinned = s.touched[:0], s.newborn[:0], s.pinned[:0]
 	s.Vanished, s.Removed, s.Restructured = s.Vanished[:0], s.Removed[:0], s.Restructured[:0]
 	s.Epoch, s.referencesStale = next, false

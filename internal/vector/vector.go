@@ -2,7 +2,10 @@
 // Each has a portable form, which the build tag purego selects everywhere.
 package vector
 
-import "unsafe"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // Prefetch asks for a value's memory to be brought into the cache, and does not wait for it.
 func Prefetch[T any](value *T) { prefetch(unsafe.Pointer(value), unsafe.Sizeof(*value)) }
@@ -19,18 +22,10 @@ func PrefetchSpan[A, B any](first *A, end *B) {
 	prefetch(unsafe.Pointer(first), uintptr(unsafe.Pointer(end))-uintptr(unsafe.Pointer(first)))
 }
 
-// PrefetchEach is Prefetch for the stride elements from values[index*stride], for each of the indices.
-func PrefetchEach[T any](values []T, stride int, indices []int32) {
-	if len(values) > 0 && len(indices) > 0 {
-		prefetchEach(unsafe.Pointer(&values[0]), uintptr(stride)*unsafe.Sizeof(values[0]), &indices[0], len(indices))
+// PrefetchRows asks for the start of values[indices[row]*stride], for each bit of rows.
+func PrefetchRows[T any](values []T, stride int, indices []int32, rows uint64) {
+	if len(values) > 0 && rows != 0 {
+		_ = indices[bits.Len64(rows)-1]
+		prefetchRows(unsafe.Pointer(&values[0]), uintptr(stride)*unsafe.Sizeof(values[0]), &indices[0], rows)
 	}
-}
-
-// gatherBits is the portable form of GatherBits.
-func gatherBits(set []uint64, indices *[64]int32) (word uint64) {
-	for i := len(indices) - 1; i >= 0; i-- {
-		index := uint32(indices[i])
-		word = word<<1 | set[index/64]>>(index%64)&1
-	}
-	return word
 }

@@ -5,8 +5,15 @@ package vector
 import "unsafe"
 
 // GatherBits returns a word whose bit i is the set's bit indices[i]. Every index must lie within the set.
-func GatherBits(set []uint64, indices *[64]int32) uint64 { return gatherBits(set, indices) }
+func GatherBits(set []uint64, indices *[64]int32) uint64 {
+	var word uint64
+	for i := len(indices) - 1; i >= 0; i-- {
+		index := uint32(indices[i])
+		word = word<<1 | set[index/64]>>(index%64)&1
+	}
+	return word
+}
 
 func prefetch(unsafe.Pointer, uintptr) {}
 
-func prefetchEach(unsafe.Pointer, uintptr, *int32, int) {}
+func prefetchRows(unsafe.Pointer, uintptr, *int32, uint64) {}

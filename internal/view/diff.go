@@ -13,13 +13,13 @@ func (v *View) Diff(scratch *Scratch) {
 	if len(v.waits) > 0 {
 		v.pollStreams()
 	}
-	st := v.frame.Store
+	dirty := v.frame.Store.Dirty(layout.Other)
 	var paced uint64
 	for n := range v.blocks {
 		b := &v.blocks[n]
 		b.ok[v.epoch%layout.WindowEpochs] |= v.settled(n)
 		actors := (*[blockSlots]store.Index)(v.actors[n*blockSlots:])
-		b.pending |= vector.GatherBits(st.Dirty, actors) &^ b.private
+		b.pending |= vector.GatherBits(dirty, actors) &^ b.private
 		for private := b.private; private != 0; private &= private - 1 {
 			if s := lowest(n, private); v.privateChanged(s) {
 				b.pending |= private & -private
@@ -38,10 +38,11 @@ func (v *View) settled(n int) uint64 {
 
 func (v *View) privateChanged(s int32) bool {
 	st, actor := v.frame.Store, v.actors[s]
-	if len(v.chosen) == 0 && !st.OwnerDirty.Contains(uint32(actor)) {
-		return false
+	viewer := v.Viewer(s)
+	if len(viewer.Chosen) == 0 {
+		return st.Dirty(viewer.Audience).Contains(uint32(actor))
 	}
-	changed, _ := st.Changes(actor, v.Viewer(s))
+	changed, _ := st.Changes(actor, viewer)
 	return changed
 }
 

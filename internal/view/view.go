@@ -160,6 +160,9 @@ func (v *View) Open(actor store.Index, audience layout.Audience, paced bool) int
 	b.used, b.fresh, b.pending, b.queued = b.used|bit, b.fresh|bit, b.pending|bit, b.queued|bit
 	v.cast(s, audience)
 	v.SetPaced(s, paced)
+	if reopened {
+		v.holdForCalls(s)
+	}
 	return s
 }
 

@@ -44,7 +44,7 @@ func (s *Server) Send(now time.Time) {
 
 	s.stage(StageDetect)
 	s.readWorld()
-	s.store.Detect()
+	s.store.Detect(s.graph.Observed)
 	for _, trouble := range s.store.Troubles {
 		s.fault(trouble.Entity, func() error { return describeTrouble(trouble) })
 	}
@@ -62,7 +62,7 @@ func (s *Server) Send(now time.Time) {
 	s.closeDoomed(0)
 
 	s.stage(StageEncode)
-	s.store.Encode(&s.graph.Observed)
+	s.store.Encode()
 
 	s.stage(StagePack)
 	s.pool.Run(s.packJob)

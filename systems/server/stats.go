@@ -10,11 +10,11 @@ const (
 	StageGame Stage = iota
 	// StageReceive reads packets, and runs the hooks and handlers that they cause.
 	StageReceive
-	// StageDetect finds and quantises what changed in the world.
+	// StageDetect finds and quantises what changed in the world, and encodes the ordinary changes.
 	StageDetect
 	// StageGraph decides which actors each connection gets, and gives it its calls.
 	StageGraph
-	// StageEncode encodes each changed actor once.
+	// StageEncode encodes the other changed actors.
 	StageEncode
 	// StagePack builds each connection's packets and hands them to its transport.
 	StagePack

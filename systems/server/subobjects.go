@@ -121,6 +121,10 @@ func (s *Server) describeSubobject(index store.Index) {
 		// An id belongs to one channel, so a subobject that changes actor starts again under a new one.
 		s.store.Drop(index)
 		s.rescan = true
+	case to.Actor == 0 && !described.Of.IsZero() && !s.world.Alive(described.Of):
+		// Its actor was destroyed before any scan had joined the two, or stayed a tick for its calls.
+		s.world.Destroy(e)
+		s.rescan = true
 	case to.Actor == 0 || !s.store.Attach(index, to):
 		s.fault(e, func() error { return ErrOrphan })
 	case to.Tailored:

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"math/bits"
+
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/vector"
+	"github.com/cellcast/cellcast/internal/workers"
+)
+
+// This is the hot loop of detection. It takes a block of 64 rows through comparing, quantising and encoding while the
+// block is in the cache. Whatever is out of the ordinary goes a row at a time through Store.quantise instead, and
+// is encoded later.
+
+// block is what is known of some rows.
+type block struct {
+	table *table
+	start int
+	// differing has, for each column, the rows that differ from their shadows.
+	differing []uint64
+	// ordinary has those of them that have no extras, and slots their places in their shape.
+	ordinary uint64
+	slots    [column.BlockRows]int32
+	changed  [layout.AudienceCount]uint64
+}
+
+// detectShare compares each block while the memory that the one before will need is on its way.
+func (s *Store) detectShare(worker int) {
+	l := &s.lanes[worker]
+	waiting, next := &l.blocks[0], &l.blocks[1]
+	for _, c := range workers.Share(s.pool, worker, s.chunks) {
+		for start := c.start; start < c.end; start += column.BlockRows {
+			if s.compareBlock(next, c.table, start) {
+				s.finishBlock(worker, waiting)
+				waiting, next = next, waiting
+			}
+		}
+	}
+	s.finishBlock(worker, waiting)
+}
+
+// compareBlock reports whether any row of a block differs.
+func (s *Store) compareBlock(b *block, t *table, start int) bool {
+	var differing uint64
+	b.differing = b.differing[:0]
+	for i := range t.columns {
+		var rows uint64
+		if shadow := &t.columns[i]; !shadow.component.Layout.CallsOut {
+			rows = shadow.changedRows(t, start)
+		}
+		b.differing, differing = append(b.differing, rows), differing|rows
+	}
+	if differing == 0 {
+		return false
+	}
+	b.table, b.start, b.ordinary, b.changed = t, start, 0, [len(b.changed)]uint64{}
+	objects := t.objects[start:]
+	for rows := differing; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % column.BlockRows
+		o := &s.objects[objects[row]]
+		if b.slots[row] = o.row; o.flags&(hasExtras|isSubobject) == 0 && o.shape != nil {
+			b.ordinary |= rows & -rows
+		}
+	}
+	for i, rows := range b.differing {
+		for n := 0; rows != 0 && n < len(t.columns[i].component.sections); n++ {
+			section := &t.columns[i].component.sections[n]
+			vector.PrefetchRows(section.cells, section.CellCount(), b.slots[:], rows)
+		}
+	}
+	for _, section := range t.shape.updated[layout.Other] {
+		vector.PrefetchRows(section.stamps, 1, b.slots[:], differing)
+	}
+	vector.PrefetchRows(s.Records, 1, objects, differing)
+	return true
+}
+
+func (s *Store) finishBlock(worker int, b *block) {
+	if b.table == nil {
+		return
+	}
+	for i, rows := range b.differing {
+		if rows != 0 {
+			s.quantiseBlock(&s.lanes[worker], b, &b.table.columns[i], rows)
+		}
+	}
+	s.encodeBlock(worker, b)
+	b.table = nil
+}
+
+func (s *Store) quantiseBlock(l *lane, b *block, shadow *shadow, rows uint64) {
+	c, objects := shadow.component, b.table.objects[b.start:]
+	ordinary := rows & b.ordinary
+	if c.Layout.Parts > 0 {
+		ordinary = 0
+	}
+
+	l.quantiser.Now = s.Epoch
+	live, others := layout.Block{First: shadow.at(b.start), Size: uintptr(shadow.size), Slots: &b.slots}, rows&^ordinary
+	for n := 0; n < len(c.sections) && ordinary != 0; n++ {
+		section := &c.sections[n]
+		changed, troubled := l.quantiser.Block(section.Section, &live, ordinary, section.cells)
+		others |= troubled
+		for audience := range layout.AudienceCount {
+			if section.updates.Has(audience) {
+				b.changed[audience] |= changed
+			}
+		}
+		for ; changed != 0; changed &= changed - 1 {
+			section.stamps[b.slots[bits.TrailingZeros64(changed)%column.BlockRows]] = s.Epoch
+		}
+	}
+	for moved := ordinary &^ others; moved != 0 && c == b.table.shape.locator; moved &= moved - 1 {
+		if row := bits.TrailingZeros64(moved); !l.locate(objects[row], c, shadow.at(b.start+row)) {
+			others |= moved & -moved
+		}
+	}
+	s.quantiseRows(l, b.table, shadow, b.start, others)
+}
+
+func (s *Store) encodeBlock(worker int, b *block) {
+	const needsGathering = isTouched | isNewborn | isNearLimit | isOversize
+	l, objects := &s.lanes[worker], b.table.objects[b.start:]
+	other, owner, driver := b.changed[layout.Other], b.changed[layout.Owner], b.changed[layout.Driver]
+	for rows := other | owner | driver; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % column.BlockRows
+		changed := layout.Audiences(other>>row&1<<layout.Other | owner>>row&1<<layout.Owner | driver>>row&1<<layout.Driver)
+		i := objects[row]
+		if o := &s.objects[i]; o.flags&needsGathering != 0 {
+			o.changed |= changed
+			l.touch(i, o)
+		} else {
+			l.markDirty(i, o, changed)
+			s.renewRecords(worker, i, changed, 0)
+		}
+	}
+}
