@@ -1,0 +1,27 @@
+package vector_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/internal/vector"
+)
+
+func TestGatherBitsPicksEachIndexedBit(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for words := 1; words < 100; words++ {
+		set := make([]uint64, words)
+		for i := range set {
+			set[i] = random.Uint64()
+		}
+		var indices [64]int32
+		var want uint64
+		for i := range indices {
+			indices[i] = random.Int32N(int32(64 * words))
+			want |= set[indices[i]/64] >> (indices[i] % 64) & 1 << i
+		}
+		require.Equal(t, want, vector.GatherBits(set, &indices))
+	}
+}
