@@ -258,6 +258,7 @@ func (g *game) drive(p *player, pawn *object) {
 	g.tracef("  controller %d drives %v", p.controller.serial, g.entity(pawn))
 	g.seats[p].Possess(g.entity(pawn))
 	g.possess(p, pawn)
+	g.equip(pawn)
 }
 
 func (g *game) relate(a *object) {

@@ -24,6 +24,8 @@ type game struct {
 	world    *world
 	server   *server.Server
 	machines []*machine
+	// predictor is nil in a game with no prediction.
+	predictor *predictor
 
 	// entities has the server's entity for each serial.
 	entities map[int32]ecs.Entity
@@ -38,12 +40,12 @@ type game struct {
 
 // temper is what sets one seed apart. Each leaves out many deeds and faults, so that the rest meet more often.
 type temper struct {
-	ticks, tickRate, byteRate, longestText      int
-	population, placedPerMap, deedsPerTick      int
-	radius                                      int
-	origin                                      float64
-	timeout                                     time.Duration
-	storminess, chatter, restlessness, upheaval float64
+	ticks, tickRate, byteRate, longestText                int
+	population, placedPerMap, deedsPerTick                int
+	radius                                                int
+	origin                                                float64
+	timeout                                               time.Duration
+	storminess, chatter, restlessness, upheaval, keenness float64
 	// weights is the running total of the deeds' weights.
 	weights []int
 }
@@ -84,7 +86,7 @@ func newGame(seed uint64) *game {
 		longestText: oneOf(g, 20, 300, 3000), population: oneOf(g, 3, 6, 12, 12, 25, 25, 25, 90), placedPerMap: oneOf(g, 0, 2, 5),
 		deedsPerTick: oneOf(g, 1, 4, 8, 16), radius: oneOf(g, 50, 170, 170, 300), origin: oneOf[float64](g, 0, 0, 1e7),
 		timeout: oneOf(g, 0, 0, 2*time.Second), storminess: oneOf(g, 0, 0.5, 0.9, 0.9), chatter: oneOf(g, 0, 0.1, 0.5),
-		restlessness: oneOf(g, 0, 0.005, 0.02), upheaval: oneOf(g, 0, 0, 0.01, 0.03),
+		restlessness: oneOf(g, 0, 0.005, 0.02), upheaval: oneOf(g, 0, 0, 0.01, 0.03), keenness: oneOf(g, 0, 0, 0.1, 0.6),
 	}
 	if g.byteRate != 0 && g.byteRate <= 6000 {
 		// The calls must be able to drain before a load times out.

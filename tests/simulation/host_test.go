@@ -42,6 +42,7 @@ func (g *game) startServer(workers int) {
 	g.hookPlayers()
 	g.hookRelevancy()
 	g.hookTravel()
+	g.startPrediction()
 	for reliable := range 2 {
 		server.Handle(srv, serverCalls[reliable], g.runOnServer)
 		server.OnMessage(srv, channels[reliable], g.runOnServer)
@@ -59,7 +60,6 @@ func (g *game) hookPlayers() {
 		if g.chance(0.8) {
 			g.drive(joined, g.spawn())
 		}
-		g.equip(joined)
 	})
 	g.server.OnStart(func(p *server.Player) { playerOf(p).session.journey = g.journey })
 	g.server.OnLeave(func(leave *server.Leave) {

@@ -193,7 +193,7 @@ func (m *machine) frame(now time.Time) {
 		failf("session %d took one of the server's packets for a bad one", m.session.number)
 	}
 	m.checkWorld()
-	if m.checkAbilities(); !m.game.isCalm {
+	if m.predict(); !m.game.isCalm {
 		m.play()
 	}
 	if m.err != nil && (m.game.isCalm || m.game.chance(0.2)) {
@@ -234,7 +234,7 @@ func (m *machine) play() {
 	if m.Player().Joined() && g.chance(g.chatter) {
 		m.callServer()
 	}
-	if m.playAbilities(); !g.chance(g.restlessness) {
+	if !g.chance(g.restlessness) {
 		return
 	}
 	g.tracef("machine %d is restless", m.number)

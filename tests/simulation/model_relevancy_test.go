@@ -57,6 +57,8 @@ type view struct {
 	moment, version int
 	// floor is the tick that the client's state must be from, at the earliest.
 	floor int
+	// nextKey is the lowest number of a key that the server may still run.
+	nextKey int
 }
 
 func (s *session) view(a *object) *view {

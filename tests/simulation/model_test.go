@@ -116,13 +116,13 @@ type object struct {
 	parts                     [maxParts]*object
 	owner, parent, instigator *object
 	controls, drivenBy        *player
-	class, journey            int
+	class, journey, mana      int
 	cull                      float64
 	rules                     [groups + 1]groupRule
 	filteredFrom, listedTo    uint8
 
-	hidden, attached, filtered, dormant bool
-	isPlaced, travels, isTorn           bool
+	hidden, attached, filtered, dormant   bool
+	isPlaced, travels, isTorn, isEquipped bool
 
 	versions []version
 	// published is the oldest version that may still be sent. Only a dormant actor's is not its newest.
@@ -172,6 +172,7 @@ type model struct {
 	sessions, playing []*session
 	stamp             int32
 	calls             []*call
+	keys              []*key
 	// dispatched is how many of the calls have been given their audiences.
 	dispatched int
 }

@@ -57,7 +57,7 @@ var (
 		rep.Component[tag]("tag"), rep.Component[place]("place", rep.Locates("X", "Y")), rep.Component[body]("body"),
 		rep.Component[bond]("bond"), rep.Component[veiled]("veiled"), rep.Component[pack]("pack"),
 		rep.Component[diary]("diary", rep.When(rep.OwnerOnly)), rep.Component[ledger]("ledger", rep.Push()),
-		rep.Component[engine]("engine"), rep.Static[engine, ledger]("gear"),
+		rep.Component[engine]("engine"), rep.Static[engine, ledger]("gear"), predictionItems,
 		serverCalls[0], serverCalls[1], clientCalls[0], clientCalls[1], multicasts[0], multicasts[1], channels[0], channels[1])
 )
 
