@@ -38,11 +38,16 @@ func (m *Map[K]) Prefetch(key K) {
 	}
 }
 
-// Set stores a value, which must not be zero.
-func (m *Map[K]) Set(key K, value int32) {
-	if int(m.count)*4 >= len(m.entries)*3 {
+// Reserve makes room for a number of keys.
+func (m *Map[K]) Reserve(count int) {
+	for count*4 > len(m.entries)*3 {
 		m.grow()
 	}
+}
+
+// Set stores a value, which must not be zero.
+func (m *Map[K]) Set(key K, value int32) {
+	m.Reserve(m.Len() + 1)
 	found := &m.entries[m.find(key)]
 	if found.value == 0 {
 		m.count++

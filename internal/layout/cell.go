@@ -95,7 +95,7 @@ func (l *List) resize(p *Part, length int, now Epoch) {
 	clear(p.parts[min(parts, len(p.parts)):])
 	p.length, p.cells, p.parts = length, p.cells[:min(cells, len(p.cells))], p.parts[:min(parts, len(p.parts))]
 	for len(p.cells) < cells {
-		p.cells = append(p.cells, Cell{travel: farTravel, epoch: now})
+		p.cells = append(p.cells, Cell{travel: farTravel, epoch: now, value: l.element.blanks[len(p.cells)%len(l.element.blanks)]})
 	}
 	for len(p.parts) < parts {
 		p.parts = append(p.parts, Part{epoch: now})

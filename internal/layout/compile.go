@@ -73,6 +73,7 @@ func Compile(goType reflect.Type, options Options) (*Layout, error) {
 	l := c.layout
 	for i := range l.Sections {
 		section := &l.Sections[i]
+		section.setBlanks()
 		section.FirstCell, section.FirstPart = l.Cells, l.Parts
 		l.Cells += section.CellCount()
 		l.Parts += section.PartCount()
@@ -323,6 +324,7 @@ func (c *compiler) addList(spec partSpec, t reflect.Type, words tag, at site, co
 			top.List = list
 		}
 	}
+	list.element.setBlanks()
 	c.markDeep(at, list.deep)
 	spec.list, spec.goType = list, t
 	list.spec = spec

@@ -63,6 +63,8 @@ type run struct {
 	scalars []scalar
 	formats []format
 	parts   []partSpec
+	// blanks has what each cell holds before its first good value: the number nearest zero.
+	blanks []uint32
 }
 
 // CellCount returns the number of cells.

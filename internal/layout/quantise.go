@@ -210,3 +210,26 @@ func CutText(text string, limit int) string {
 	}
 	return text[:limit]
 }
+
+func (r *run) setBlanks() {
+	var q Quantiser
+	var zero uint64
+	cells := make([]Cell, len(r.formats))
+	for i := range r.scalars {
+		if s := &r.scalars[i]; s.operation == stepped || s.operation == copyFloat {
+			quantised, _ := q.scalar(s, AddressOf(&zero))
+			s.store(cells[s.cell:], quantised, 0)
+		}
+	}
+	for _, cell := range cells {
+		r.blanks = append(r.blanks, cell.value)
+	}
+}
+
+// Blank gives a section's value what it has before anything is quantised into it, as of an epoch.
+func (s *Section) Blank(v Value, epoch Epoch) {
+	v.Reset(epoch)
+	for i, blank := range s.blanks {
+		v.Cells[i].value = blank
+	}
+}

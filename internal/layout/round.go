@@ -8,31 +8,26 @@ import (
 
 // Rounder quantises a value and restores it in place.
 type Rounder struct {
-	layout *Layout
-	// zero is the type's zero value, quantised: what a NaN falls back to.
-	value, zero Value
-	quantiser   Quantiser
-	restorer    Restorer
+	layout    *Layout
+	value     Value
+	quantiser Quantiser
+	restorer  Restorer
 }
 
 // NewRounder returns a rounder of a layout's values.
 func NewRounder(l *Layout) *Rounder {
-	r := &Rounder{layout: l, value: l.NewValue(), zero: l.NewValue()}
+	r := &Rounder{layout: l, value: l.NewValue()}
 	const referenceSize = 8
 	r.quantiser.Identify = func(at Address) wire.NetID { return wire.NetID(at.integer(reflect.Uint64, referenceSize)) }
 	r.restorer.Resolve = func(id wire.NetID, at Address) { at.setInteger(referenceSize, uint64(id)) }
-	for i := range l.Sections {
-		r.quantiser.Section(&l.Sections[i], New(l.Type), l.Sections[i].Of(r.zero))
-	}
 	return r
 }
 
 // Round rounds the value at an address.
 func (r *Rounder) Round(at Address) {
-	copy(r.value.Cells, r.zero.Cells)
-	clear(r.value.Parts)
 	for i := range r.layout.Sections {
 		section := &r.layout.Sections[i]
+		section.Blank(section.Of(r.value), 0)
 		r.quantiser.Section(section, at, section.Of(r.value))
 		r.restorer.Section(section, section.Of(r.value), at, nil)
 	}

@@ -27,6 +27,7 @@ type grid struct {
 	// cells[0] is unused.
 	cells []cell
 	free  []int32
+	pool  entryPool
 }
 
 type cell struct {
@@ -76,7 +77,8 @@ func (g *grid) move(from spot, e entry, relocate func(id int32, to spot)) {
 		relocate(c.entries[last].id, from)
 		if c.entries = c.entries[:last]; last == 0 {
 			g.index.Delete(c.key)
-			g.free = append(g.free, from.cell)
+			g.pool.release(c.entries)
+			c.entries, g.free = nil, append(g.free, from.cell)
 		}
 	}
 	if !placed {
@@ -85,6 +87,9 @@ func (g *grid) move(from spot, e entry, relocate func(id int32, to spot)) {
 	}
 	to := g.open(key)
 	c := &g.cells[to]
+	if len(c.entries) == cap(c.entries) {
+		c.entries = g.pool.enlarge(c.entries)
+	}
 	c.entries = append(c.entries, e)
 	relocate(e.id, spot{to, int32(len(c.entries) - 1)})
 }

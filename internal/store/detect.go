@@ -3,6 +3,7 @@ package store
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/kelindar/bitmap"
 
@@ -206,6 +207,7 @@ func (s *Store) gather() {
 			s.lanes[0].dirty[audience].Or(l.dirty[audience])
 		}
 	}
+	s.dropRepeatedTroubles()
 	if s.subobjects > 0 {
 		for _, i := range s.touched {
 			if s.IsSubobject(i) {
@@ -228,6 +230,19 @@ func (s *Store) gather() {
 			s.Restructured = append(s.Restructured, i)
 		}
 	}
+}
+
+// dropRepeatedTroubles keeps one of each, since an object that is new or has moved is read twice.
+func (s *Store) dropRepeatedTroubles() {
+	if len(s.Troubles) < 2 {
+		return
+	}
+	seen := make(map[Trouble]bool, len(s.Troubles))
+	s.Troubles = slices.DeleteFunc(s.Troubles, func(t Trouble) bool {
+		repeated := seen[t]
+		seen[t] = true
+		return repeated
+	})
 }
 
 func (l *lane) markDirty(i Index, o *object, changed layout.Audiences) {

@@ -154,7 +154,7 @@ func (s *Store) reshape(i Index, to *shape) (told layout.Audiences) {
 			section := &component.sections[number]
 			value, stamp := section.value(row), &section.stamps[row]
 			if old == nil {
-				value.Reset(s.Epoch.LongAgo())
+				section.Blank(value, s.Epoch.LongAgo())
 				*stamp = s.Epoch.LongAgo()
 				continue
 			}

@@ -37,16 +37,24 @@ func (f *flights) remove(packet int) {
 	f.masks = append(f.masks[:packet*f.width], f.masks[(packet+1)*f.width:]...)
 }
 
-// widen makes room for a number of blocks. It doubles, so that a large join copies little.
+// reserve makes room for the usual number of packets in flight, each with a number of blocks.
+func (f *flights) reserve(blocks int) {
+	const usualPackets = 8
+	f.packets = slices.Grow(f.packets, max(0, usualPackets-len(f.packets)))
+	f.masks = slices.Grow(f.masks, max(0, usualPackets*blocks-len(f.masks)))
+}
+
+// widen gives each mask at least a number of blocks. It takes larger steps as it goes, so that a large join copies little.
 func (f *flights) widen(blocks int) {
-	if blocks <= f.width {
+	old := f.width
+	if blocks <= old {
 		return
 	}
-	old := *f
-	f.width = max(blocks, 2*f.width)
-	f.masks = make([]uint64, len(f.packets)*f.width)
-	for packet := range f.packets {
-		copy(f.mask(packet), old.mask(packet))
+	f.width = max(blocks, old+old/8)
+	f.masks = append(f.masks, make([]uint64, len(f.packets)*(f.width-old))...)
+	for packet := len(f.packets) - 1; packet >= 0; packet-- {
+		mask := f.mask(packet)
+		clear(mask[copy(mask, f.masks[packet*old:][:old]):])
 	}
 }
 

@@ -129,6 +129,10 @@ func (v *View) admit() {
 			v.arrivals = append(v.arrivals, arrival{s, pace.Distance})
 		}
 	}
+	if len(v.unpaced) >= blockSlots {
+		// A view that has just been filled is as likely to grow a little as to shrink.
+		v.reserve(len(v.blocks) + 1 + len(v.blocks)/8)
+	}
 	v.unpaced = v.unpaced[:0]
 	slices.SortFunc(v.arrivals[waiting:], func(a, b arrival) int {
 		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.slot, b.slot))

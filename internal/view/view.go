@@ -177,11 +177,24 @@ func (v *View) allocate(restless bool) int32 {
 			return int32(last*blockSlots + bits.Len64(^v.blocks[last].used) - 1)
 		}
 	}
+	if len(v.blocks) == cap(v.blocks) {
+		v.reserve(len(v.blocks) + 1 + len(v.blocks)/2)
+	}
 	v.flights.widen(len(v.blocks) + 1)
 	v.blocks = append(v.blocks, block{})
 	v.actors, v.slots = append(v.actors, make([]store.Index, blockSlots)...), append(v.slots, make([]slot, blockSlots)...)
 	v.levels = append(v.levels, make([]uint8, blockSlots)...)
 	return v.allocate(restless)
+}
+
+// reserve makes room for a number of blocks, so that the view can grow to that without allocating.
+func (v *View) reserve(blocks int) {
+	if extra := blocks - len(v.blocks); blocks > cap(v.blocks) {
+		v.blocks, v.actors = slices.Grow(v.blocks, extra), slices.Grow(v.actors, extra*blockSlots)
+		v.slots, v.levels = slices.Grow(v.slots, extra*blockSlots), slices.Grow(v.levels, extra*blockSlots)
+		v.flights.reserve(cap(v.blocks))
+		v.closing.Reserve(1)
+	}
 }
 
 // Close takes the actor out of a slot, which is free again once the client has heard.

@@ -16,7 +16,8 @@ import (
 var (
 	// ErrCycle means that an actor's owners, or its parents, lead round in a circle. It is treated as having none.
 	ErrCycle = errors.New("in a cycle")
-	// ErrOrphan means that a subobject has no actor, or one with 1,024 already. It is not sent.
+	// ErrOrphan means that a subobject has no actor, or one with 1,024 already. It is not sent, and
+	// if its actor has been destroyed, so is it.
 	ErrOrphan = errors.New("the subobject has no actor")
 )
 

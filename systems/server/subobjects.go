@@ -122,7 +122,8 @@ func (s *Server) describeSubobject(index store.Index) {
 		s.store.Drop(index)
 		s.rescan = true
 	case to.Actor == 0 && !described.Of.IsZero() && !s.world.Alive(described.Of):
-		// Its actor was destroyed before any scan had joined the two, or stayed a tick for its calls.
+		// Its actor was destroyed before any scan had joined the two.
+		s.fault(e, func() error { return fmt.Errorf("%w any longer, and was destroyed", ErrOrphan) })
 		s.world.Destroy(e)
 		s.rescan = true
 	case to.Actor == 0 || !s.store.Attach(index, to):
