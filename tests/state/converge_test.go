@@ -15,10 +15,6 @@ import (
 	"github.com/cellcast/cellcast/wire"
 )
 
-type place struct {
-	X, Y float64 `net:"step=0.25"`
-}
-
 type body struct {
 	Health int16 `net:"min=0,max=1000"`
 	Exact  float64
@@ -94,7 +90,7 @@ func (c *churn) record() {
 // ORD-2, RLB-4, SUB-1, REL-3, CHAN-5: under loss, every actor on a client is at each tick as the server had it at some
 // one tick, never goes back, and ends as the server has it.
 func TestRandomChangesNeverTearAndConverge(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(scaled(12)) {
 		config := server.Config{ByteRate: []int{0, 20000, 6000}[seed%3]}
 		c := churn{Game: rig.New(t, churnSchema, rig.Options{Seed: seed, Conditions: rig.Rough, Server: config})}
 		c.history = map[wire.NetID][]string{}

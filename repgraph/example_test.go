@@ -1,0 +1,116 @@
+package repgraph_test
+
+import (
+	"fmt"
+
+	"github.com/mlange-42/arche/ecs"
+	"github.com/mlange-42/arche/generic"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire/simnet"
+)
+
+type Position struct{ X, Y float64 }
+
+var schema = rep.NewSchema("graph/1", rep.Component[Position]("position", rep.Locates("X", "Y")))
+
+// start returns a server, a player who looks from the origin, and a function that plays for a second.
+func start(world *ecs.World, config server.Config) (srv *server.Server, player *server.Player, play func()) {
+	net, clientWorld := simnet.New(simnet.Config{}), ecs.NewWorld()
+	srv, err := server.New(world, schema, net.Listen("game"), config)
+	check(err)
+	cl, err := client.New(&clientWorld, schema, net.Dialer("game"), client.Config{})
+	check(err)
+	srv.OnJoin(func(p *server.Player) {
+		player = p
+		p.SetViewPoint(0, 0)
+	})
+	play = func() {
+		for range 30 {
+			now := net.Advance(srv.TickInterval())
+			check(srv.Receive(now))
+			srv.Send(now)
+			check(cl.Receive(now))
+			cl.Send(now)
+		}
+	}
+	play()
+	return srv, player, play
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func ExampleClass() {
+	const boss, critter, quest repgraph.ClassID = 1, 2, 3
+	config := server.Config{Classes: map[repgraph.ClassID]repgraph.Class{
+		boss:    {CullDistance: 2000, Priority: 4},
+		critter: {CullDistance: 60, UpdateRate: 10, FarUpdateRate: 2},
+		quest:   {Scope: repgraph.OwnerOnly},
+	}}
+
+	world := ecs.NewWorld()
+	_, player, play := start(&world, config)
+	actors := generic.NewMap2[rep.Actor, Position](&world)
+	for _, class := range []repgraph.ClassID{boss, critter, quest} {
+		e := actors.NewWith(&rep.Actor{Class: class}, &Position{X: 100})
+		play()
+		fmt.Println(player.Explain(e).Reason)
+	}
+	// Output:
+	// it is within its cull distance of a viewer
+	// it is beyond its cull distance from every viewer
+	// it goes to its owner alone
+}
+
+// A party sees its members at any distance.
+func ExampleRule() {
+	world := ecs.NewWorld()
+	srv, player, play := start(&world, server.Config{})
+	actors := generic.NewMap2[rep.Actor, Position](&world)
+	friend := actors.NewWith(&rep.Actor{}, &Position{X: 5000})
+
+	const party repgraph.Group = 1
+	player.Join(party)
+	err := srv.SetRule(friend, party, repgraph.List)
+	check(err)
+	play()
+	fmt.Println(player.Explain(friend).Reason)
+	// Output: it is listed for one of the player's groups
+}
+
+// A game's own node lists what a player is tracking, and its filter hides a rogue from all but spotters.
+func Example_nodeAndFilter() {
+	world := ecs.NewWorld()
+	srv, player, play := start(&world, server.Config{})
+	actors := generic.NewMap2[rep.Actor, Position](&world)
+	quarry := actors.NewWith(&rep.Actor{}, &Position{X: 5000})
+	rogue := actors.NewWith(&rep.Actor{Filtered: true}, &Position{X: 5})
+	const spotters repgraph.Group = 2
+	tracking := map[*server.Player]ecs.Entity{player: quarry}
+
+	srv.AddNode(func(g *server.Gather) { g.List(tracking[g.Player]) })
+	srv.AddFilter(func(p *server.Player, _ ecs.Entity) bool { return p.In(spotters) })
+	play()
+	fmt.Println(player.Explain(quarry).Reason)
+	fmt.Println(player.Explain(rogue).Reason)
+	// Output:
+	// a node of the game lists it
+	// a filter of the game keeps it from the player
+}
+
+func ExampleSight_Scale() {
+	fmt.Println(repgraph.Sight{Distance: 0, CullDistance: 100}.Scale())
+	fmt.Println(repgraph.Sight{Distance: 50, CullDistance: 100, Ahead: true}.Scale())
+	fmt.Println(repgraph.Sight{Distance: 900, CullDistance: 100}.Scale())
+	// Output:
+	// 3
+	// 2.5
+	// 1
+}

@@ -1,0 +1,119 @@
+package state_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/mlange-42/arche/ecs"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
+	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/systems/server"
+)
+
+func requireSamePackets(t *testing.T, want, got *tap) {
+	t.Helper()
+	require.NotEmpty(t, want.packets)
+	for i := range min(len(want.packets), len(got.packets)) {
+		require.True(t, bytes.Equal(want.packets[i], got.packets[i]), "packet %d of %d differs", i, len(want.packets))
+	}
+	require.Len(t, got.packets, len(want.packets))
+}
+
+func playCrowd(t *testing.T, workers, byteRate int) (taps []*tap) {
+	g := rig.New(t, plainSchema, rig.Options{Seed: 3, Conditions: rig.Rough, Server: server.Config{Workers: workers, ByteRate: byteRate}})
+	somewhere := func() place { return place{g.Random.Float64() * 1500, g.Random.Float64() * 1500} }
+	var actors []ecs.Entity
+	for range 5000 {
+		actors = append(actors, g.Spawn(somewhere(), score{}))
+	}
+	for n := range 6 {
+		c := g.Join()
+		c.Player.Possess(actors[n])
+		taps = append(taps, tapInto(c))
+	}
+	for range scaled(50) {
+		for _, e := range actors {
+			rig.Get[place](g.World, e).X += g.Random.NormFloat64() * 4
+		}
+		for range 30 {
+			at := 6 + g.Random.IntN(len(actors)-6)
+			switch g.Random.IntN(4) {
+			case 0:
+				g.World.RemoveEntity(actors[at])
+				actors[at] = g.Spawn(somewhere(), score{})
+			case 1:
+				rig.Set(g.World, actors[at], label{"a name long enough to need a long record"})
+			case 2:
+				g.Spawn(rep.Subobject{Of: actors[at]}, score{int32(at)})
+			default:
+				rig.Set(g.World, actors[at], somewhere())
+			}
+		}
+		g.Step()
+	}
+	return taps
+}
+
+func TestAnyNumberOfWorkersSendsTheSameBytes(t *testing.T) {
+	for _, byteRate := range []int{0, 8000} {
+		want := playCrowd(t, 1, byteRate)
+		for _, workers := range []int{2, 5} {
+			for n, got := range playCrowd(t, workers, byteRate) {
+				requireSamePackets(t, want[n], got)
+			}
+		}
+	}
+}
+
+// REL-5: a client's packets are byte for byte those of a run without an actor that it may not see, however that is
+// kept from it.
+func TestSecretActorLeavesNoTrace(t *testing.T) {
+	type hide func(g *rig.Game, spy ecs.Entity, a, b *server.Player)
+	play := func(hide hide) *tap {
+		classes := map[repgraph.ClassID]repgraph.Class{1: {Scope: repgraph.OwnerOnly}}
+		g := rig.New(t, plainSchema, rig.Options{Seed: 9, Conditions: rig.Rough, Server: server.Config{Classes: classes}})
+		a, b := joinAt(g, 0, 0), joinAt(g, 0, 0)
+		g.Server.AddFilter(func(p *server.Player, _ ecs.Entity) bool { return p == b.Player })
+		walker, tapped := g.Spawn(place{}), tapInto(a)
+		var spy ecs.Entity
+		for tick := range 120 {
+			rig.Get[place](g.World, walker).X += float64(tick % 2)
+			switch {
+			case hide == nil || tick < 10 || tick > 80:
+			case tick == 10:
+				spy = g.Spawn(place{}, label{"spy"})
+				hide(g, spy, a.Player, b.Player)
+			case tick == 80:
+				require.True(t, b.Has(spy))
+				require.False(t, slices.Contains(slices.Collect(a.Player.Actors), spy))
+				g.World.RemoveEntity(spy)
+			default:
+				rig.Get[place](g.World, spy).Y++
+			}
+			g.Step()
+		}
+		return tapped
+	}
+	without := play(nil)
+	for name, hide := range map[string]hide{
+		"denied": func(g *rig.Game, spy ecs.Entity, a, _ *server.Player) {
+			require.NoError(t, g.Server.SetRule(spy, a.Group(), repgraph.Deny))
+		},
+		"restricted": func(g *rig.Game, spy ecs.Entity, _, b *server.Player) {
+			require.NoError(t, g.Server.SetRule(spy, b.Group(), repgraph.Restrict))
+		},
+		"filtered": func(g *rig.Game, spy ecs.Entity, _, _ *server.Player) { actorOf(g, spy).Filtered = true },
+		"owner only": func(g *rig.Game, spy ecs.Entity, _, b *server.Player) {
+			*actorOf(g, spy) = rep.Actor{Class: 1, Owner: b.Controller()}
+		},
+		"hidden": func(g *rig.Game, spy ecs.Entity, _, b *server.Player) {
+			*actorOf(g, spy) = rep.Actor{Hidden: true, Owner: b.Controller()}
+		},
+	} {
+		t.Run(name, func(t *testing.T) { requireSamePackets(t, without, play(hide)) })
+	}
+}
