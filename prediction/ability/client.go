@@ -1,0 +1,240 @@
+package ability
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/systems/client"
+)
+
+// mirror is a client's part of a system.
+type mirror struct {
+	proxyID ecs.ID
+	records map[ecs.Entity]*record
+	// ordered has the records in the order that their actors came, and touched those that hooks may need to hear of.
+	ordered, touched []*record
+	predictedCues    []predictedCue
+	// echoing is set while the owner runs a stage that the server initiated.
+	echoing bool
+}
+
+// record is what a client keeps for one actor.
+type record struct {
+	entity ecs.Entity
+	// shown is what hooks were last told, if they have been told anything.
+	shown outward
+	// rejected has the abilities with a key that was rejected since then.
+	rejected            bits
+	told, touched, gone bool
+	// own is nil unless the client owns the actor.
+	own *forecast
+}
+
+// forecast is the server's set with the pending changes made on top. It is worked out afresh from those two, so that
+// there is nothing to undo on a rejection and nothing to match on an acceptance.
+type forecast struct {
+	clock    *prediction.Clock
+	received set
+	edits    []edit
+	// local holds the cooldowns and runs of local abilities.
+	local set
+	// view has the first applied edits, unless it is stale.
+	view    set
+	applied int
+	stale   bool
+}
+
+type edit struct {
+	window *prediction.Window
+	change func(*set)
+}
+
+// at returns the set with the edits that had been made by a time, which is the present except in a replay.
+func (f *forecast) at(now time.Duration) *set {
+	count := len(f.edits)
+	for count > 0 && f.edits[count-1].window.Time() > now {
+		count--
+	}
+	if f.stale || count < f.applied {
+		f.view, f.applied, f.stale = f.received, 0, false
+		for _, a := range f.local.effects() {
+			f.view.put(a)
+		}
+		for _, r := range f.local.runs() {
+			f.view.addRun(r)
+		}
+		f.view.Cancelled.include(&f.local.Cancelled)
+	}
+	for ; f.applied < count; f.applied++ {
+		f.edits[f.applied].change(&f.view)
+	}
+	return &f.view
+}
+
+func (s *System) startClient() {
+	cl := s.end.Client()
+	s.proxyID, s.records = ecs.ComponentID[rep.Proxy](s.world), map[ecs.Entity]*record{}
+	s.listenForCues()
+	client.OnChange(cl, func(c client.Change[set]) { s.refresh(s.record(c.Entity)) })
+	cl.OnDespawn(func(d client.Despawn) { s.drop(s.records[d.Entity]) })
+	cl.AfterReceive(s.advance)
+	cl.BeforeSend(s.advance)
+	for query := s.world.Query(ecs.All(s.setID, s.proxyID)); query.Next(); {
+		s.refresh(s.record(query.Entity()))
+	}
+}
+
+func (s *System) record(entity ecs.Entity) *record {
+	r := s.records[entity]
+	if r == nil {
+		r = &record{entity: entity}
+		s.records[entity], s.ordered = r, append(s.ordered, r)
+	}
+	return r
+}
+
+func (s *System) owns(entity ecs.Entity) bool {
+	if !s.world.Alive(entity) {
+		return false
+	}
+	proxy := (*rep.Proxy)(s.world.Get(entity, s.proxyID))
+	return proxy != nil && proxy.Owned
+}
+
+func (s *System) touch(r *record) {
+	if !r.touched {
+		r.touched, s.touched = true, append(s.touched, r)
+	}
+}
+
+// refresh takes the world's set and drops the edits whose keys have ended, in one step.
+func (s *System) refresh(r *record) {
+	s.touch(r)
+	received, clock := s.component(r.entity), s.end.Clock(r.entity)
+	if received == nil || !s.owns(r.entity) {
+		r.own = nil
+		return
+	}
+	if r.own == nil {
+		r.own = new(forecast)
+	}
+	f := r.own
+	if f.clock != clock {
+		f.clock, f.local = clock, set{}
+	}
+	f.received, f.stale = *received, true
+	f.edits = slices.DeleteFunc(f.edits, func(e edit) bool { return !e.window.Pending() })
+
+	// Only a faulty server sends a number that the rules lack.
+	effects, abilities := len(s.rules.effectRules), len(s.rules.abilityRules)
+	f.received.dropEffects(func(a active) bool { return !a.isCooldown() && int(a.Effect) >= effects })
+	f.received.dropRuns(func(r run) bool { return int(r.Ability) >= abilities })
+	for i := range f.received.effects() {
+		f.received.Effects[i].Span.Start = f.received.Effects[i].Span.From
+	}
+	for i := range f.received.runs() {
+		f.received.Runs[i].Span.Start = f.received.Runs[i].Span.From
+	}
+}
+
+func (s *System) predict(entity ecs.Entity, change func(*set)) bool {
+	w, r := s.end.Window(), s.records[entity]
+	if w == nil || w.Actor() != entity || r == nil || r.own == nil {
+		return false
+	}
+	r.own.edits = append(r.own.edits, edit{w, change})
+	s.touch(r)
+	attach(w, prediction.SideEffect{OnReject: func(error) { s.refresh(r) }, OnCatchUp: func() { s.refresh(r) }})
+	return true
+}
+
+func (s *System) changeLocally(entity ecs.Entity, change func(*set)) {
+	if r := s.records[entity]; r != nil && r.own != nil {
+		change(&r.own.local)
+		r.own.stale = true
+		s.touch(r)
+	}
+}
+
+// advance follows what changes with no update: the time, and who owns what.
+func (s *System) advance() {
+	for _, r := range s.ordered {
+		if s.component(r.entity) == nil {
+			s.drop(r)
+		} else if s.owns(r.entity) != (r.own != nil) || r.own != nil && r.own.clock != s.end.Clock(r.entity) {
+			s.refresh(r)
+		}
+		if r.own == nil || r.own.clock == nil {
+			continue
+		}
+		s.touch(r)
+		now := s.end.Now(r.entity)
+		if r.own.local.EffectCount > 0 {
+			s.changeLocally(r.entity, func(local *set) { local.dropEffects(func(a active) bool { return a.Span.left(now) <= 0 }) })
+		}
+		state := r.own.at(now)
+		runs := state.Runs
+		for _, waiting := range runs[:state.RunCount] {
+			given := s.progress[runID{r.entity, int(waiting.Ability)}].givenUp
+			if waiting.Predicted && waiting.Span.left(now) <= 0 && given != nextStage(waiting.Stage) {
+				s.expire(r.entity, waiting)
+			}
+		}
+	}
+	if len(s.ordered) > len(s.records) {
+		s.ordered = slices.DeleteFunc(s.ordered, func(r *record) bool { return r.gone })
+	}
+	s.report()
+}
+
+// giveUp leaves to the server a stage that failed here, so that it is not tried in every frame.
+func (s *System) giveUp(entity ecs.Entity, ability int, stage uint16) {
+	p := s.progress[runID{entity, ability}]
+	p.givenUp = stage
+	s.progress[runID{entity, ability}] = p
+}
+
+func (s *System) showTouched() {
+	count := len(s.touched)
+	for _, r := range s.touched[:count] {
+		received := s.component(r.entity)
+		if r.touched = false; r.gone || received == nil {
+			continue
+		}
+		d := difference{actor: r.entity, old: r.shown, new: received.Outward, cancelled: r.shown.running, started: Started}
+		if r.own != nil {
+			if r.own.clock == nil {
+				// Between two servers there is no time to judge effects by.
+				continue
+			}
+			now := s.end.Now(r.entity)
+			state := r.own.at(now)
+			d.new, d.cancelled = state.outward(s.rules, now), state.Cancelled
+			d.cancelled.include(&r.rejected)
+		}
+		if !r.told {
+			d.started = AlreadyActive
+		}
+		if r.shown, r.told, r.rejected = d.new, true, (bits{}); d.old != d.new {
+			s.tell(&d)
+		}
+	}
+	s.touched = append(s.touched[:0], s.touched[count:]...)
+}
+
+// drop stops the lasting cues and the abilities of an actor that is leaving. The record may be nil.
+func (s *System) drop(r *record) {
+	if r == nil || r.gone {
+		return
+	}
+	r.gone, r.own = true, nil
+	delete(s.records, r.entity)
+	s.forget(r.entity)
+	d := difference{actor: r.entity, old: r.shown, new: r.shown, cancelled: r.shown.running}
+	d.new.Cues, d.new.running = bits{}, bits{}
+	s.tell(&d)
+}

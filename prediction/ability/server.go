@@ -1,0 +1,223 @@
+package ability
+
+import (
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/systems/server"
+)
+
+// maxBeatsPerTick is the most times that one periodic effect runs in a tick. The rest wait.
+const maxBeatsPerTick = 64
+
+// authority is a server's part of a system.
+type authority struct {
+	actorID ecs.ID
+	sets    ecs.Mask
+	// dirty lists the actors whose sets have changed since they were last published.
+	dirty []ecs.Entity
+	found []ecs.Entity
+}
+
+func (s *System) startServer() {
+	srv := s.end.Server()
+	s.actorID = ecs.ComponentID[rep.Actor](s.world)
+	s.sets = ecs.All(s.setID)
+	srv.OnDespawn(func(d server.Despawn) { s.forget(d.Entity) })
+	srv.AfterReceive(func() {
+		for _, entity := range s.find(func(_ ecs.Entity, set *set) bool { return set.EffectCount+set.RunCount > 0 }) {
+			s.age(entity)
+		}
+		s.report()
+	})
+	srv.BeforeSend(func() {
+		s.report()
+		for _, entity := range s.find(s.followOwner) {
+			s.end.Enable(entity)
+			s.followOwner(entity, s.component(entity))
+		}
+	})
+}
+
+func (s *System) find(wanted func(ecs.Entity, *set) bool) []ecs.Entity {
+	s.found = s.found[:0]
+	for query := s.world.Query(&s.sets); query.Next(); {
+		if entity := query.Entity(); wanted(entity, (*set)(query.Get(s.setID))) {
+			s.found = append(s.found, entity)
+		}
+	}
+	return s.found
+}
+
+// Give gives an actor attributes, with these base values, and grants it abilities. An actor's other attributes start at
+// the number in their range nearest zero. It may be called again, and needs the world unlocked the first time.
+// It panics at a client.
+func (s *System) Give(actor ecs.Entity, bases Values, abilities ...Any) {
+	s.mustBeServer("System.Give")
+	r := s.rules
+	if s.component(actor) == nil {
+		s.world.Add(actor, s.setID)
+		fresh := s.component(actor)
+		fresh.BaseCount = uint8(len(r.bounds))
+		for attribute := range r.bounds {
+			fresh.Bases[attribute] = r.clamp(attribute, 0)
+		}
+		if s.end.Server().OwningPlayer(actor) != nil {
+			s.end.Enable(actor)
+		}
+	}
+	s.change(actor, func(set *set) {
+		for attribute, value := range bases {
+			set.Bases[r.attributes.of(attribute)] = r.clamp(r.attributes.of(attribute), value)
+		}
+		granted := r.abilities.bits(abilities)
+		set.Granted.include(&granted)
+	})
+}
+
+// Revoke takes abilities from an actor, and cancels those that are running. It panics at a client.
+func (s *System) Revoke(actor ecs.Entity, abilities ...Any) {
+	s.mustBeServer("System.Revoke")
+	s.change(actor, func(set *set) {
+		for _, ability := range abilities {
+			number := s.rules.abilities.of(ability)
+			if set.Granted.set(number, false); set.run(number) != nil {
+				set.endRun(number, true)
+			}
+		}
+	})
+}
+
+func (s *System) changeAtServer(entity ecs.Entity, change func(*set)) bool {
+	state := s.component(entity)
+	if state == nil {
+		return false
+	}
+	s.markDirty(entity, state)
+	if w := s.end.Window(); w != nil {
+		before := *state
+		attach(w, prediction.SideEffect{OnReject: func(error) {
+			if state := s.component(entity); state != nil {
+				*state = before
+			}
+		}})
+	}
+	change(state)
+	return true
+}
+
+func (s *System) markDirty(entity ecs.Entity, state *set) {
+	if !state.dirty {
+		state.dirty, s.dirty = true, append(s.dirty, entity)
+	}
+}
+
+func (s *System) publishDirty() {
+	count := len(s.dirty)
+	for _, entity := range s.dirty[:count] {
+		state := s.component(entity)
+		if state == nil {
+			continue
+		}
+		d := difference{entity, state.source, state.Outward, state.outward(s.rules, s.end.Now(entity)), state.Cancelled, Started}
+		state.Outward, state.dirty, state.source = d.new, false, ecs.Entity{}
+		s.tell(&d)
+	}
+	s.dirty = append(s.dirty[:0], s.dirty[count:]...)
+}
+
+// age runs an actor's periodic effects, drops those that have ended, and ends the waits that have run out.
+func (s *System) age(entity ecs.Entity) {
+	state, now := s.component(entity), s.end.Now(entity)
+	if state == nil {
+		return
+	}
+	for i := range state.effects() {
+		s.beat(entity, state, &state.Effects[i], now)
+	}
+	count := state.EffectCount
+	state.dropEffects(func(a active) bool {
+		if a.isCooldown() {
+			// A request may be dated this far back.
+			return a.Span.left(now) <= -prediction.MaxLead
+		}
+		return a.Span.left(now) <= 0 && !s.isDue(&a, now)
+	})
+	if state.EffectCount != count {
+		s.markDirty(entity, state)
+	}
+	// A copy, since a stage may change anything.
+	runs := state.Runs
+	for _, r := range runs[:state.RunCount] {
+		if left := r.Span.left(now); left <= -patience || left <= 0 && !r.Predicted {
+			s.expire(entity, r)
+		}
+	}
+}
+
+// expire ends a wait, unless another ability's stage has already done so.
+func (s *System) expire(entity ecs.Entity, waiting run) {
+	actor := s.Of(entity)
+	if state, _ := actor.state(); state != nil {
+		if r := state.run(int(waiting.Ability)); r != nil && *r == waiting {
+			s.rules.abilities.all[waiting.Ability].expire(actor)
+		}
+	}
+}
+
+func (s *System) isDue(a *active, now time.Duration) bool {
+	return !a.isCooldown() && s.rules.effectRules[a.Effect].period > 0 && a.Next <= now && a.Span.left(a.Next) >= 0
+}
+
+func (s *System) beat(entity ecs.Entity, state *set, a *active, now time.Duration) {
+	if a.Span.Start == 0 {
+		// It was applied before the server had been told the time.
+		a.Span.Start, a.Next = now, a.Next+now
+	}
+	for beats := 0; beats < maxBeatsPerTick && s.isDue(a, now); beats++ {
+		rule := &s.rules.effectRules[a.Effect]
+		state.execute(s.rules, rule.modifiers, a.Scale*float64(a.Stacks))
+		state.source, a.Next = a.source, a.Next+rule.period
+		s.markDirty(entity, state)
+	}
+}
+
+// followOwner dates an actor's spans again if its owner's clock has slipped against the server's, or is a new one.
+// It reports whether the actor has a player and no clock.
+func (s *System) followOwner(entity ecs.Entity, state *set) (needsClock bool) {
+	if state.EffectCount+state.RunCount > 0 {
+		if clock := s.end.Clock(entity); clock != nil {
+			state.redate(clock)
+			return false
+		}
+	}
+	actor := (*rep.Actor)(s.world.Get(entity, s.actorID))
+	return actor != nil && !actor.Owner.IsZero() && s.end.Clock(entity) == nil && s.end.Server().OwningPlayer(entity) != nil
+}
+
+func (s *set) redate(clock *prediction.Clock) {
+	// A driven clock slips only when moves are lost or dropped, and effects that bear on movement must then follow exactly.
+	// Any other wanders with the latency.
+	skew, slack := clock.Skew(), prediction.MaxLead
+	if clock.Driven() {
+		slack = 0
+	}
+	redate := func(span *span, slack time.Duration) {
+		if span.Length != Infinite && (span.Start-span.From-skew).Abs() > slack {
+			span.From = span.Start - skew
+		}
+	}
+	for i := range s.effects() {
+		if a := &s.Effects[i]; a.isCooldown() {
+			redate(&a.Span, slack+grace)
+		} else {
+			redate(&a.Span, slack)
+		}
+	}
+	for i := range s.runs() {
+		redate(&s.Runs[i].Span, slack+grace)
+	}
+}

@@ -1,0 +1,213 @@
+package prediction
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/prediction/internal/message"
+	"github.com/cellcast/cellcast/systems/client"
+)
+
+const (
+	// maxRepeats is how many of an actor's oldest requests one Send repeats.
+	maxRepeats = 16
+	// probeAfter is how long a request waits before the client asks whether the server has a handler for it.
+	probeAfter = 500 * time.Millisecond
+)
+
+// issuer is a client's part of a track.
+type issuer struct {
+	book book
+	// unanswered outlasts a local rejection, since the server runs every key in order.
+	unanswered []*outgoing
+	standIns   []standIn
+}
+
+type outgoing struct {
+	header *message.Header
+	send   func(*message.Header) error
+	made   time.Time
+	// queued is set while the first copy is waiting for the next Send.
+	queued bool
+}
+
+// NewClient adds prediction to a client. Call it once, with the world unlocked. It panics if the schema lacks [Items].
+func NewClient(cl *client.Client) *End {
+	e := newEnd(cl.World())
+	e.client = cl
+	client.OnChange(cl, func(c client.Change[ledger]) { e.readLedger(c.Entity) })
+	client.OnChange(cl, e.readOrigin)
+	cl.OnDespawn(func(d client.Despawn) { e.lose(e.byActor[d.Entity]) })
+	cl.OnServerChange(func() {
+		for _, t := range e.tracks {
+			e.lose(t)
+		}
+	})
+	cl.AfterReceive(e.checkTracks)
+	cl.BeforeSend(e.repeatRequests)
+
+	var present []ecs.Entity
+	for query := e.world.Query(ecs.All(e.ledgerID)); query.Next(); {
+		present = append(present, query.Entity())
+	}
+	for _, actor := range present {
+		e.readLedger(actor)
+	}
+	return e
+}
+
+func (e *End) predict(action uint32, actor ecs.Entity, base *Window, body func(*Window) error,
+	send func(*message.Header) error,
+) (*Window, error) {
+	t, outer := e.byActor[actor], e.window
+	switch {
+	case outer != nil && outer.actor != actor:
+		return nil, ErrOtherActor
+	case t == nil:
+		return nil, ErrUnavailable
+	case !t.last.plus(1).follows(t.oldest().plus(-1)) || outer != nil && outer.header.NestedCount == MaxNested:
+		return nil, ErrTooMany
+	}
+	w := &Window{end: e, actor: actor, track: t, key: t.last.plus(1), time: t.clock.Now(), book: &t.book}
+	if outer != nil {
+		h := outer.header
+		h.Nested[h.NestedCount] = message.Nested{Action: action, Parent: outer.place}
+		h.NestedCount++
+		w.base, w.header, w.place = outer, h, h.NestedCount
+	} else {
+		w.header = &message.Header{
+			Session: t.session, Action: action, Key: uint16(w.key), Oldest: uint16(t.oldest()), At: int64(w.time / Resolution),
+		}
+		if base != nil && !base.ended {
+			w.base, w.header.Base = base, uint16(base.key)
+		}
+		t.unanswered = append(t.unanswered, &outgoing{w.header, send, e.client.Now(), true})
+	}
+	t.last = w.key
+
+	err := w.run(body)
+	if err == nil && outer == nil {
+		err = send(w.header)
+		for _, chained := range t.book.windows {
+			chained.sent = chained.sent || chained.header == w.header && err == nil
+		}
+	}
+	if err == nil {
+		return w, nil
+	}
+	// The window and its descendants hold the newest keys, which nobody has heard of and so are free again.
+	if t.last = w.key.plus(-1); outer != nil {
+		w.header.NestedCount = w.place - 1
+	} else {
+		t.unanswered = slices.DeleteFunc(t.unanswered, func(o *outgoing) bool { return o.header == w.header })
+	}
+	w.finish(err)
+	t.book.spread()
+	t.book.conclude()
+	return nil, err
+}
+
+// oldest returns the first key that the server has not answered, which may be the next to be made.
+func (t *track) oldest() Key {
+	if len(t.unanswered) > 0 {
+		return Key(t.unanswered[0].header.Key)
+	}
+	return t.last.plus(1)
+}
+
+func (e *End) repeatRequests() {
+	for _, t := range e.tracks {
+		for i, o := range t.unanswered {
+			// A failure means that the actor or the connection is going, which rejects the key.
+			if !o.queued && i < maxRepeats {
+				_ = o.send(o.header)
+				if e.client.Now().Sub(o.made) > probeAfter {
+					_ = client.CallOn(e.client, probe, t.actor, *o.header)
+				}
+			}
+			o.queued = false
+		}
+	}
+}
+
+// ownLedger returns an actor's ledger unless that is left over from when the client owned it.
+func (e *End) ownLedger(actor ecs.Entity) *ledger {
+	l := e.ledger(actor)
+	if l == nil || l.Session == 0 || l.Done == 0 {
+		return nil
+	}
+	if proxy := (*rep.Proxy)(e.world.Get(actor, ecs.ComponentID[rep.Proxy](e.world))); proxy == nil || !proxy.Owned {
+		return nil
+	}
+	return l
+}
+
+func (e *End) readLedger(actor ecs.Entity) {
+	t, l := e.byActor[actor], e.ownLedger(actor)
+	if t != nil && (l == nil || l.Session != t.session) {
+		e.lose(t)
+		t, l = nil, e.ownLedger(actor)
+	}
+	if l == nil {
+		return
+	}
+	if t == nil {
+		e.addTrack(actor, l)
+		return
+	}
+	t.unanswered = slices.DeleteFunc(t.unanswered, func(o *outgoing) bool { return !Key(o.header.Key).follows(l.Done) })
+	for _, w := range t.book.windows {
+		if w.key.follows(l.Done) {
+			break
+		}
+		if reason := l.reason(w.key); reason != 0 {
+			w.finish(reason)
+		} else {
+			w.finish(nil)
+		}
+	}
+	e.concludeKeys(t)
+	e.reviewStandIns(t)
+}
+
+func (e *End) concludeKeys(t *track) {
+	t.book.spread()
+	for _, w := range t.book.windows {
+		if w.ended {
+			e.stats.count(w.err == nil)
+		}
+	}
+	t.book.conclude()
+}
+
+// lose rejects all that is pending on a track, which may be nil.
+func (e *End) lose(t *track) {
+	if t == nil || t.gone {
+		return
+	}
+	e.dropTrack(t)
+	t.unanswered = nil
+	for _, w := range t.book.windows {
+		w.finish(ErrLost)
+	}
+	e.concludeKeys(t)
+	for _, s := range t.standIns {
+		e.destroy(s.entity)
+	}
+	t.standIns = nil
+}
+
+// checkTracks notices what changes no component: a loss of ownership, or an entity that the game destroyed.
+func (e *End) checkTracks() {
+	for _, t := range e.tracks {
+		if e.ownLedger(t.actor) == nil {
+			e.lose(t)
+		} else if !t.gone {
+			e.reviewStandIns(t)
+		}
+	}
+	e.sweep()
+}

@@ -1,0 +1,134 @@
+package prediction
+
+import (
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+)
+
+// Clock is the time in which one predicted actor lives, so that a duration is the same at both ends whatever the
+// latency. A client's starts at zero. A server's stays near its own Unix time, and so means the same on another server.
+//
+// A clock follows real time until a predictor, such as package movement, drives it. Most games never touch one.
+// An actor gets a new clock whenever its owning player changes.
+type Clock struct {
+	end   *End
+	track *track
+
+	driven bool
+	// now is the time while driven. Otherwise the time is offset from the end's.
+	now, offset time.Duration
+
+	// reached is the last reading of the client's clock that the server has come to.
+	reached time.Duration
+	// skew and latest are those of the last request, if heard.
+	skew, latest time.Duration
+	heard        bool
+}
+
+// Clock returns an actor's clock, or nil if it cannot be predicted at present.
+func (e *End) Clock(actor ecs.Entity) *Clock {
+	if t := e.byActor[actor]; t != nil {
+		return &t.clock
+	}
+	return nil
+}
+
+// Now returns an actor's time: that of the open window if it is the actor's, or else of its [Clock].
+// For an actor with none it is the end's own time, which is zero before its first Receive.
+func (e *End) Now(actor ecs.Entity) time.Duration {
+	if e.window != nil && e.window.actor == actor {
+		return e.window.time
+	}
+	if t := e.byActor[actor]; t != nil {
+		return t.clock.Now()
+	}
+	return e.realTime()
+}
+
+// realTime starts from Unix time, and then does not jump when the machine's clock is set.
+func (e *End) realTime() time.Duration {
+	var now time.Time
+	if e.server != nil {
+		now = e.server.Now()
+	} else {
+		now = e.client.Now()
+	}
+	if e.started.IsZero() {
+		if e.started = now; now.IsZero() {
+			return 0
+		}
+	}
+	return time.Duration(e.started.UnixNano()) + now.Sub(e.started)
+}
+
+func (c *Clock) start() {
+	if c.end.server != nil {
+		c.skew = c.end.realTime()
+	} else {
+		c.offset = -c.end.realTime()
+	}
+}
+
+// Now returns the clock's time.
+func (c *Clock) Now() time.Duration {
+	switch {
+	case c.driven:
+		return c.now
+	case c.end.server != nil:
+		return c.end.realTime()
+	default:
+		return (c.end.realTime() + c.offset).Truncate(Resolution)
+	}
+}
+
+// Skew returns what to subtract from a time of the server's clock to get the client's. At a client it is zero.
+func (c *Clock) Skew() time.Duration {
+	if c.driven && c.end.server != nil {
+		return c.now - c.reached
+	}
+	return c.skew
+}
+
+// Driven reports whether a predictor drives the clock.
+func (c *Clock) Driven() bool { return c.driven }
+
+// Drive has the clock move only by [Clock.Advance], or follow real time again. A driver on a server must keep the
+// clock within about [MaxLead] of real time, whatever the client says.
+func (c *Clock) Drive(driven bool) {
+	c.now, c.skew = c.Now(), c.Skew()
+	c.driven, c.reached, c.offset = driven, c.now-c.skew, c.now-c.end.realTime()
+}
+
+// Advance moves a driven clock on. At a client the step must be a multiple of [Resolution].
+func (c *Clock) Advance(step time.Duration) { c.now += step }
+
+// Reach says, at a server, that a driven clock has come to a time of the client's, and runs the requests made up to
+// then. Their handlers may change anything in the world, which must be unlocked.
+func (c *Clock) Reach(clientTime time.Duration) {
+	c.reached = clientTime
+	c.end.runRequests(c.track)
+}
+
+// Replay runs a function with a driven clock set back to an earlier time.
+func (c *Clock) Replay(at time.Duration, step func()) {
+	present := c.now
+	c.now = at
+	step()
+	c.now = present
+}
+
+// admit returns the time at which the server judges a request that the client dates at.
+func (c *Clock) admit(at time.Duration) time.Duration {
+	now := c.Now()
+	if c.driven {
+		return now
+	}
+	// The skew settles on that of the quickest request, so that the others are judged as if they had been as quick.
+	judged := now
+	if c.heard {
+		judged = min(max(at+c.skew, now-MaxLead, c.latest), now)
+	}
+	c.heard, c.latest, c.skew = true, judged, judged-at
+	return judged
+}

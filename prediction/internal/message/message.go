@@ -1,0 +1,88 @@
+// Package message holds what a predicting client sends. The server trusts none of it.
+package message
+
+// MaxNested is the most keys that travel with a request's own.
+const MaxNested = 15
+
+// Header describes a chain of consecutive keys, of which the first is the request's.
+type Header struct {
+	// Session names one spell of one player's ownership of the actor.
+	Session uint32
+	// Action is the hash of the action's name.
+	Action uint32
+	// Base is the key that the request depends on, or zero. Oldest is the first key that was still pending.
+	Key, Base, Oldest uint16
+	// At is the client's clock, in units of prediction.Resolution.
+	At          int64             `net:"min=0,max=1099511627776"`
+	Nested      [MaxNested]Nested `net:"count=NestedCount"`
+	NestedCount uint8
+}
+
+// Nested is a key that was made inside another's window.
+type Nested struct {
+	Action uint32
+	// Parent is that window's place in the chain, where zero is the request's own.
+	Parent uint8 `net:"min=0,max=15"`
+}
+
+// Request asks the server to run an action.
+type Request[T any] struct {
+	Header    Header
+	Arguments T
+}
+
+// BatchSize is the number of moves in a [Batch].
+const BatchSize = 8
+
+// Batch is consecutive moves, oldest first. Its size is fixed so that it costs no allocation.
+type Batch[Input any] struct {
+	// Epoch names one possession, and Heard the latest correction that the client has adopted.
+	Epoch uint16
+	Heard uint8
+	// Last is the number of the last move, and End the client's clock after it, in units of prediction.Resolution.
+	Last, End int64 `net:"min=0,max=1099511627776"`
+	// Position is where that move ended, in sixteenths of the tolerance.
+	Position [3]int64
+	Moves    [BatchSize]Move[Input]
+}
+
+// Move is an input held for a time. A length of zero marks an unused place.
+type Move[Input any] struct {
+	Length uint16 `net:"min=0,max=1250"`
+	Input  Input
+}
+
+// Verb is what an [Order] asks of an ability.
+type Verb uint8
+
+// The verbs. Expire continues an ability whose wait has run out.
+const (
+	Activate Verb = iota
+	Continue
+	Expire
+	Cancel
+)
+
+// Order is the arguments of an ability's action.
+type Order[T any] struct {
+	Verb Verb `net:"min=0,max=3"`
+	// Stage is the one that is to run.
+	Stage uint16
+	Data  T
+}
+
+// FirstAbilityReason is the number of the first of package ability's reasons for a rejection.
+const FirstAbilityReason = 16
+
+// AbilityReason describes one of them, in the order that they are declared, and returns nothing for any other number.
+func AbilityReason(reason uint8) string {
+	texts := [...]string{
+		"the ability is not granted", "the ability's policy forbids it", "the ability is blocked by a tag",
+		"the ability's cost cannot be paid", "the ability is cooling down", "the ability is already running",
+		"the ability is not running", "the ability's wait has not ended", "the actor has too many effects or abilities",
+	}
+	if at := int(reason) - FirstAbilityReason; at >= 0 && at < len(texts) {
+		return texts[at]
+	}
+	return ""
+}

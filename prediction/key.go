@@ -1,0 +1,98 @@
+package prediction
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/cellcast/cellcast/prediction/internal/message"
+)
+
+const (
+	// MaxPending is the most keys of one actor that may await the server's answer.
+	MaxPending = 256
+	// MaxNested is the most keys that may be made inside one outermost window.
+	MaxNested = message.MaxNested
+	// MaxLead is the most time that a client can gain on the server, over any span, by lying about its clock.
+	MaxLead = 250 * time.Millisecond
+	// Resolution is the step of a client's [Clock].
+	Resolution = 100 * time.Microsecond
+)
+
+// Key names one prediction on one actor. Keys count up and wrap, skipping zero, which means that nothing was predicted.
+type Key uint16
+
+const keyCount = math.MaxUint16
+
+// plus returns the key that is a number of steps on, or back.
+func (k Key) plus(steps int) Key { return Key((int(k)-1+steps+keyCount)%keyCount + 1) }
+
+// since returns how many steps lead from another key to k.
+func (k Key) since(earlier Key) int { return (int(k) - int(earlier) + keyCount) % keyCount }
+
+// follows reports whether k is one of the keys that can be pending once done has ended.
+func (k Key) follows(done Key) bool {
+	steps := k.since(done)
+	return k != 0 && steps >= 1 && steps <= MaxPending
+}
+
+// Reason is an error that can travel from the server to the client with a rejection.
+// A game numbers its own from [FirstGameReason].
+type Reason uint8
+
+const (
+	// ErrRefused stands for any error of the server's handler that is not a Reason.
+	ErrRefused Reason = iota + 1
+	// ErrNoHandler means that the server has nothing to run for the action.
+	ErrNoHandler
+	// ErrBase means that a key on which this one depends was rejected.
+	ErrBase
+	// ErrUnpaired means that the server did not run a nested action that the client did.
+	ErrUnpaired
+	// ErrLost means that the client lost the actor, its ownership or the connection. The server may have run the action.
+	ErrLost
+
+	// FirstGameReason is the first number that this library will never use.
+	FirstGameReason Reason = 64
+)
+
+// Error describes the reason.
+func (r Reason) Error() string {
+	switch r {
+	case ErrRefused:
+		return "the server refused"
+	case ErrNoHandler:
+		return "the server has no handler"
+	case ErrBase:
+		return "a key that it depends on was rejected"
+	case ErrUnpaired:
+		return "the server did not run the nested action"
+	case ErrLost:
+		return "the actor, its ownership or the connection was lost"
+	default:
+		if text := message.AbilityReason(uint8(r)); text != "" {
+			return text
+		}
+		return fmt.Sprintf("rejected for reason %d", uint8(r))
+	}
+}
+
+func reasonOf(err error) Reason {
+	if reason, found := errors.AsType[Reason](err); found && reason != 0 {
+		return reason
+	}
+	return ErrRefused
+}
+
+// Why a client could not predict. Nothing is sent.
+var (
+	// ErrUnavailable means that the client does not own the actor, or that the server has yet to enable it.
+	ErrUnavailable = errors.New("the actor cannot be predicted here")
+	// ErrTooMany means that [MaxPending] or [MaxNested] has been reached.
+	ErrTooMany = errors.New("too many pending keys")
+	// ErrOtherActor means that the open window is another actor's.
+	ErrOtherActor = errors.New("a window is open on another actor")
+	// ErrStale means that the window has closed.
+	ErrStale = errors.New("the window has closed")
+)

@@ -1,0 +1,79 @@
+package prediction
+
+import (
+	"slices"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/prediction/internal/message"
+	"github.com/cellcast/cellcast/wire"
+)
+
+const maxAwaited = 64
+
+// ledger is the server's answers. It is a component of the keys' own actor, so an answer and its results arrive in
+// one update.
+type ledger struct {
+	Session uint32
+	// Done is the last key that has ended. Those that are not among the rejections were accepted.
+	Done           Key
+	Rejections     [MaxPending]rejection `net:"count=RejectionCount"`
+	RejectionCount uint16
+	// Awaited lists the spawned actors that are on their way to the client.
+	Awaited      [maxAwaited]awaited `net:"count=AwaitedCount"`
+	AwaitedCount uint8
+}
+
+type rejection struct {
+	Key    Key
+	Reason Reason
+}
+
+// birth names the nth spawn of a key.
+type birth struct {
+	Key   Key
+	Index uint16
+}
+
+type awaited struct {
+	Birth birth
+	Actor wire.NetID
+}
+
+// origin marks a spawned actor, which can reach the client before the ledger does.
+type origin struct {
+	Of      wire.NetID
+	Session uint32
+	Birth   birth
+}
+
+var (
+	// probe stands in for a request that has gone unanswered, since a server with no handler cannot read that.
+	probe = rep.NewServerRPC[message.Header]("prediction.probe", rep.Unreliable())
+	items = rep.Bundle(probe,
+		rep.Component[ledger]("prediction.ledger", rep.When(rep.OwnerOnly)),
+		rep.Component[origin]("prediction.origin", rep.When(rep.OwnerOnly)))
+)
+
+// Items returns what an [End] needs in the schema. Every [Action], movement model and set of ability rules includes it.
+func Items() rep.Item { return items }
+
+// reason returns why a key that has ended was rejected, or zero.
+func (l *ledger) reason(key Key) Reason {
+	for _, r := range l.Rejections[:l.RejectionCount] {
+		if r.Key == key {
+			return r.Reason
+		}
+	}
+	return 0
+}
+
+// end records the outcome of the next key, and forgets the rejections before the client's oldest pending key.
+func (l *ledger) end(reason Reason, oldest Key) {
+	l.Done = l.Done.plus(1)
+	horizon := min(l.Done.since(oldest), MaxPending-1)
+	kept := slices.DeleteFunc(l.Rejections[:l.RejectionCount], func(r rejection) bool { return l.Done.since(r.Key) > horizon })
+	if reason != 0 {
+		kept = append(kept, rejection{l.Done, reason})
+	}
+	l.RejectionCount = uint16(len(kept))
+}

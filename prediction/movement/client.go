@@ -1,0 +1,230 @@
+package movement
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/hooks"
+	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/prediction/internal/message"
+	"github.com/cellcast/cellcast/systems/client"
+)
+
+// ErrStalled means that [MaxSaved] moves await acknowledgement, so the client makes no more for now.
+var ErrStalled = errors.New("too many unacknowledged moves")
+
+// repeatSpan is the least move time that each Send repeats, to outlast reordering at a high frame rate.
+const repeatSpan = 100 * time.Millisecond
+
+// Client moves the pawns of the local players. It keeps each one's state component at the predicted value, and
+// overwrites whatever else is written there.
+type Client[State comparable, Input any] struct {
+	stepper[State, Input]
+	client       *client.Client
+	inputs       *rep.Rounder[Input]
+	verdicts     ecs.Mask
+	pawns        []*pawn[State, Input]
+	stats        ClientStats
+	onCorrection hooks.List[func(Correction)]
+}
+
+// pawn is one possession.
+type pawn[State, Input any] struct {
+	entity ecs.Entity
+	clock  *prediction.Clock
+	// verdict is the last that was acted on.
+	verdict verdict[State]
+	// confirmed is the state after the verdict's move, and predicted that after the saved moves which follow it.
+	confirmed, predicted State
+	saved                []saved[State, Input]
+	alterations          []*alteration[State]
+	unsent               int
+	// spare is frame time that was too short for a move.
+	spare time.Duration
+	// offset is the error that was hidden at the last correction, which fades from then on.
+	offset    Point
+	corrected time.Time
+}
+
+type saved[State, Input any] struct {
+	start, length time.Duration
+	input         Input
+	result        State
+}
+
+// NewClient runs a model at a client. Call it with the world unlocked. It panics if the end is a server's, or the model
+// is not in the schema.
+func NewClient[State comparable, Input any](end *prediction.End, model *Model[State, Input]) *Client[State, Input] {
+	cl := end.Client()
+	if cl == nil {
+		panic("cellcast: movement.NewClient was given a server's end; use movement.NewServer")
+	}
+	c := &Client[State, Input]{client: cl, inputs: rep.NewRounder[Input]()}
+	c.init(end, model, c.alter)
+	c.verdicts = ecs.All(c.verdictID)
+	client.OnChange(cl, func(change client.Change[verdict[State]]) {
+		// The server sends this client no state component, and hooks that follow expect one.
+		if !change.Removed && c.state(change.Entity) == nil {
+			c.world.Add(change.Entity, c.stateID)
+			*c.state(change.Entity) = change.New.State
+		}
+	})
+	cl.AfterReceive(c.reconcileAll)
+	cl.BeforeSend(func() {
+		for _, p := range c.pawns {
+			c.send(p)
+		}
+	})
+	return c
+}
+
+// ClientStats counts from when the client was made.
+type ClientStats struct {
+	// Moves counts those that were made, and Replayed the times that one was run again.
+	Moves, Replayed uint64
+	// Corrections counts the times that a predicted state had to be replaced.
+	Corrections uint64
+	// Saved is how many moves await acknowledgement.
+	Saved int
+}
+
+// Stats returns the counters.
+func (c *Client[State, Input]) Stats() ClientStats {
+	stats := c.stats
+	for _, p := range c.pawns {
+		stats.Saved += len(p.saved)
+	}
+	return stats
+}
+
+func (c *Client[State, Input]) find(entity ecs.Entity) *pawn[State, Input] {
+	for _, p := range c.pawns {
+		if p.entity == entity && c.state(entity) != nil {
+			return p
+		}
+	}
+	return nil
+}
+
+// Move moves a pawn now, by an input held for the time since the last frame. Call it every frame, with a zero input if
+// there is none: the pawn's effects and cooldowns run in the time of its moves. It may be called inside a query.
+//
+// A long frame becomes two moves, and what is past those is lost. Move returns [prediction.ErrUnavailable] if no local
+// player drives the pawn yet, and [ErrStalled] if the server has stopped answering; a game may ignore both.
+func (c *Client[State, Input]) Move(entity ecs.Entity, input Input, elapsed time.Duration) error {
+	p, player := c.find(entity), c.client.OwningPlayer(entity)
+	if p == nil || player == nil || player.Pawn() != entity {
+		return prediction.ErrUnavailable
+	}
+	input = c.inputs.Round(input)
+	p.spare += min(max(elapsed, 0), 2*MaxMove)
+	for p.spare >= prediction.Resolution {
+		if len(p.saved) == MaxSaved {
+			p.spare = 0
+			return ErrStalled
+		}
+		start, length := p.clock.Now(), min(p.spare, MaxMove).Truncate(prediction.Resolution)
+		c.show(p, c.step(p.predicted, Move[Input]{Input: input, Duration: length, Pawn: entity}))
+		p.saved = append(p.saved, saved[State, Input]{start, length, input, p.predicted})
+		p.clock.Advance(length)
+		p.spare -= length
+		p.unsent++
+		c.stats.Moves++
+	}
+	return nil
+}
+
+func (c *Client[State, Input]) show(p *pawn[State, Input], state State) {
+	if p.predicted = state; c.state(p.entity) != nil {
+		*c.state(p.entity) = state
+	}
+}
+
+// Displayed returns where to draw a pawn: its predicted position, with recent corrections eased in. It reports false if
+// the client does not drive the pawn.
+func (c *Client[State, Input]) Displayed(entity ecs.Entity) (Point, bool) {
+	p := c.find(entity)
+	if p == nil {
+		return Point{}, false
+	}
+	left := max(1-float64(c.client.Now().Sub(p.corrected))/float64(c.model.config.Smoothing), 0)
+	return c.model.config.Position(p.predicted).plus(p.offset, left), true
+}
+
+// Confirmed returns a pawn's state after the last move that the server has answered, which is a round trip old and within
+// the tolerance of the server's own. It reports false if the client does not drive the pawn.
+func (c *Client[State, Input]) Confirmed(entity ecs.Entity) (state State, found bool) {
+	if p := c.find(entity); p != nil {
+		return p.confirmed, true
+	}
+	return state, false
+}
+
+// send sends the new moves, and repeats enough of the others that each is in at least three packets.
+func (c *Client[State, Input]) send(p *pawn[State, Input]) {
+	first, span := len(p.saved), time.Duration(0)
+	for first > 0 && (span < repeatSpan || len(p.saved)-first < 3*p.unsent) {
+		first--
+		span += p.saved[first].length
+	}
+	p.unsent = 0
+	batches := (len(p.saved) - first + message.BatchSize - 1) / message.BatchSize
+	for end := len(p.saved) - (batches-1)*message.BatchSize; end <= len(p.saved); end += message.BatchSize {
+		last := &p.saved[end-1]
+		batch := message.Batch[Input]{
+			Epoch: p.verdict.Epoch, Heard: p.verdict.Serial, Last: p.verdict.Move + int64(end),
+			End: int64((last.start + last.length) / prediction.Resolution), Position: c.model.claim(last.result),
+		}
+		for i := range batch.Moves {
+			// An unused place repeats an input, since the zero value may break its tags.
+			at := end - message.BatchSize + i
+			if batch.Moves[i].Input = p.saved[max(at, 0)].input; at >= 0 {
+				batch.Moves[i].Length = uint16(p.saved[at].length / prediction.Resolution)
+			}
+		}
+		// A failure means that the pawn or the connection is going.
+		_ = client.CallOn(c.client, c.model.call, p.entity, batch)
+	}
+}
+
+// reconcileAll follows the possessions, and acts on each one's verdict.
+func (c *Client[State, Input]) reconcileAll() {
+	c.pawns = slices.DeleteFunc(c.pawns, func(p *pawn[State, Input]) bool {
+		if clock := c.clockOf(p.entity); clock == p.clock && c.verdict(p.entity).Epoch == p.verdict.Epoch && c.state(p.entity) != nil {
+			return false
+		}
+		p.clock.Drive(false)
+		return true
+	})
+	var fresh []ecs.Entity
+	for query := c.world.Query(&c.verdicts); query.Next(); {
+		if entity := query.Entity(); c.find(entity) == nil && c.clockOf(entity) != nil && !c.clockOf(entity).Driven() {
+			fresh = append(fresh, entity)
+		}
+	}
+	for _, entity := range fresh {
+		if c.state(entity) == nil {
+			c.world.Add(entity, c.stateID)
+		}
+		v := c.verdict(entity)
+		p := &pawn[State, Input]{entity: entity, clock: c.clockOf(entity), verdict: *v, confirmed: v.State}
+		p.clock.Drive(true)
+		c.show(p, v.State)
+		c.pawns = append(c.pawns, p)
+	}
+	for _, p := range c.pawns {
+		c.reconcile(p)
+	}
+}
+
+// clockOf returns the clock of an entity that the client should be driving, or nil.
+func (c *Client[State, Input]) clockOf(entity ecs.Entity) *prediction.Clock {
+	if c.verdict(entity) == nil || c.client.Role(entity) != rep.Autonomous {
+		return nil
+	}
+	return c.end.Clock(entity)
+}

@@ -1,0 +1,126 @@
+package movement
+
+import (
+	"slices"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/internal/hooks"
+	"github.com/cellcast/cellcast/prediction"
+)
+
+// Correction says that a pawn's predicted state was wrong, and has been replaced.
+type Correction struct {
+	Pawn ecs.Entity
+	// From and To are the predicted position before and after.
+	From, To Point
+	// Snapped is whether it is shown at once rather than eased in.
+	Snapped bool
+}
+
+// OnCorrection adds a hook that runs in Receive after each correction.
+func (c *Client[State, Input]) OnCorrection(hook func(Correction)) (remove func()) {
+	return c.onCorrection.Add(hook)
+}
+
+// alteration is a predicted change of state that follows a move.
+type alteration[State any] struct {
+	after  int64
+	change func(*State)
+	window *prediction.Window
+}
+
+func (c *Client[State, Input]) alter(w *prediction.Window, change func(*State)) error {
+	p := c.find(w.Actor())
+	if p == nil {
+		return prediction.ErrUnavailable
+	}
+	a, before := &alteration[State]{p.verdict.Move + int64(len(p.saved)), change, w}, p.predicted
+	err := w.Attach(prediction.SideEffect{OnReject: func(error) {
+		// With nothing predicted on top of it, as after a local failure, there is no need to wait for a replay.
+		if last := len(p.alterations) - 1; last >= 0 && p.alterations[last] == a && a.after == p.verdict.Move+int64(len(p.saved)) &&
+			p.predicted == c.altered(before, change) {
+			p.alterations = p.alterations[:last]
+			c.show(p, before)
+		}
+	}})
+	if err == nil {
+		p.alterations = append(p.alterations, a)
+		c.show(p, c.altered(before, change))
+	}
+	return err
+}
+
+func (c *Client[State, Input]) reconcile(p *pawn[State, Input]) {
+	v := c.verdict(p.entity)
+	if v == nil {
+		return
+	}
+	answered := v.Move - p.verdict.Move
+	if answered < 0 || answered > int64(len(p.saved)) {
+		// Only a faulty server answers a move that was never made.
+		return
+	}
+	if answered > 0 {
+		p.confirmed = p.saved[answered-1].result
+		p.saved = slices.Delete(p.saved, 0, int(answered))
+	}
+	teleported, wrong := v.Teleports != p.verdict.Teleports, false
+	p.verdict = *v
+	p.alterations = slices.DeleteFunc(p.alterations, func(a *alteration[State]) bool {
+		switch {
+		case a.window.Pending():
+			return false
+		case a.window.Err() != nil:
+			wrong = true
+		case a.after >= p.verdict.Move:
+			p.confirmed = c.altered(p.confirmed, a.change)
+		}
+		return true
+	})
+	if p.verdict.Correcting && p.verdict.State != p.confirmed {
+		p.confirmed, wrong = p.verdict.State, true
+	}
+	if wrong {
+		c.correct(p, teleported)
+	}
+}
+
+func (c *Client[State, Input]) correct(p *pawn[State, Input], teleported bool) {
+	config := &c.model.config
+	shown, _ := c.Displayed(p.entity)
+	from := config.Position(p.predicted)
+	c.show(p, c.replay(p))
+	to := config.Position(p.predicted)
+
+	p.offset, p.corrected = shown.plus(to, -1), c.client.Now()
+	snapped := teleported || !(p.offset.length() <= config.SnapDistance)
+	if snapped {
+		p.offset = Point{}
+	}
+	c.stats.Corrections++
+	hooks.Run(&c.onCorrection, Correction{p.entity, from, to, snapped})
+}
+
+// replay runs the saved moves from the confirmed state, each in its own time.
+func (c *Client[State, Input]) replay(p *pawn[State, Input]) State {
+	state := c.realter(p, p.confirmed, p.verdict.Move)
+	for i := range p.saved {
+		m := &p.saved[i]
+		p.clock.Replay(m.start, func() {
+			m.result = c.step(state, Move[Input]{Input: m.input, Duration: m.length, Pawn: p.entity, Replay: true})
+		})
+		state = c.realter(p, m.result, p.verdict.Move+int64(i)+1)
+	}
+	c.stats.Replayed += uint64(len(p.saved))
+	return state
+}
+
+func (c *Client[State, Input]) realter(p *pawn[State, Input], state State, after int64) State {
+	for _, a := range p.alterations {
+		if a.after == after {
+			state = c.altered(state, a.change)
+		}
+	}
+	return state
+}

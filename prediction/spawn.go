@@ -1,0 +1,145 @@
+package prediction
+
+import (
+	"slices"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/systems/client"
+)
+
+type standIn struct {
+	entity ecs.Entity
+	birth  birth
+	window *Window
+}
+
+// Spawn makes an entity, which the handler has just created, a side effect of the window. It is destroyed if the key is
+// rejected. Spawn needs the world unlocked, and returns [ErrStale] if the window has closed.
+//
+// At a server the entity becomes an actor, whose owner and instigator are the window's actor unless they are set.
+// At a client it stands in for the actor of the server's Spawn of the same key and rank. It goes in the Receive in which
+// that arrives, or in which the client learns that it never will. With an owner of another player's, both may be there
+// for a moment.
+func (w *Window) Spawn(entity ecs.Entity) error {
+	e := w.end
+	if err := w.Attach(SideEffect{OnReject: func(error) { e.destroy(entity) }}); err != nil {
+		return err
+	}
+	born := birth{w.key, w.spawns}
+	if w.spawns++; !w.Authority() {
+		w.track.standIns = append(w.track.standIns, standIn{entity, born, w})
+		return nil
+	}
+	actor := ensure[rep.Actor](e.world, entity)
+	if actor.Owner.IsZero() {
+		actor.Owner = w.actor
+	}
+	if actor.Instigator.IsZero() {
+		actor.Instigator = w.actor
+	}
+	if w.key == 0 {
+		return nil
+	}
+	if e.server.OwningPlayer(entity) == w.track.player {
+		*ensure[origin](e.world, entity) = origin{e.server.ID(w.actor), w.track.session, born}
+	}
+	return w.Attach(SideEffect{OnCatchUp: func() {
+		if l := e.ledger(w.actor); l != nil && l.AwaitedCount < maxAwaited && e.alive(entity) {
+			l.Awaited[l.AwaitedCount] = awaited{born, e.server.ID(entity)}
+			l.AwaitedCount++
+			w.track.fresh++
+		}
+	}})
+}
+
+func ensure[T any](world *ecs.World, entity ecs.Entity) *T {
+	id := ecs.ComponentID[T](world)
+	if !world.Has(entity, id) {
+		world.Add(entity, id)
+	}
+	return (*T)(world.Get(entity, id))
+}
+
+func (e *End) destroy(entity ecs.Entity) {
+	if e.alive(entity) {
+		e.world.RemoveEntity(entity)
+	}
+}
+
+// Replacement says that the server's actor has come for a stand-in. Both entities exist while the hook runs.
+type Replacement struct {
+	StandIn, Actor ecs.Entity
+}
+
+// OnReplace adds a hook that runs in a client's Receive just before a stand-in gives way to its actor. It is the place
+// to move a sprite across, or to note how far ahead the stand-in had flown.
+func (e *End) OnReplace(hook func(Replacement)) (remove func()) { return e.onReplace.Add(hook) }
+
+// reviewAwaited takes off the ledger the actors that have arrived, or never will.
+func (e *End) reviewAwaited(t *track) {
+	l := e.ledger(t.actor)
+	kept := l.Awaited[:0]
+	for i, a := range l.Awaited[:l.AwaitedCount] {
+		entity := e.server.Entity(a.Actor)
+		if !e.alive(entity) {
+			continue
+		}
+		if status := t.player.Explain(entity); i >= int(l.AwaitedCount)-t.fresh || status.Reason.Relevant() && !status.Arrived {
+			kept = append(kept, a)
+		}
+	}
+	if t.fresh = 0; len(kept) < int(l.AwaitedCount) {
+		l.AwaitedCount = uint8(len(kept))
+		e.server.Flush(t.actor)
+	}
+}
+
+func (e *End) readOrigin(c client.Change[origin]) {
+	t := e.byActor[e.client.Entity(c.New.Of)]
+	if t == nil || t.session != c.New.Session {
+		return
+	}
+	at := slices.IndexFunc(t.standIns, func(s standIn) bool { return s.birth == c.New.Birth && s.window.err == nil })
+	if at >= 0 {
+		e.retire(t, at, c.Entity)
+	}
+}
+
+func (e *End) reviewStandIns(t *track) {
+	for i := 0; i < len(t.standIns); i++ {
+		s := t.standIns[i]
+		if !s.window.ended {
+			continue
+		}
+		actor, coming := e.actorFor(t, s)
+		if !coming || !actor.IsZero() {
+			e.retire(t, i, actor)
+			i--
+		}
+	}
+}
+
+// actorFor returns the actor that has arrived for a stand-in whose key has ended, or else whether one may yet.
+func (e *End) actorFor(t *track, s standIn) (actor ecs.Entity, coming bool) {
+	if l := e.ledger(t.actor); l != nil && s.window.err == nil {
+		for _, a := range l.Awaited[:l.AwaitedCount] {
+			if a.Birth == s.birth {
+				return e.client.Entity(a.Actor), true
+			}
+		}
+	}
+	return ecs.Entity{}, false
+}
+
+func (e *End) retire(t *track, at int, actor ecs.Entity) {
+	entity := t.standIns[at].entity
+	t.standIns = slices.Delete(t.standIns, at, at+1)
+	for hook := range e.onReplace.All {
+		if e.alive(entity) && e.alive(actor) {
+			hook(Replacement{entity, actor})
+		}
+	}
+	e.destroy(entity)
+}

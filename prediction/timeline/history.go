@@ -1,0 +1,153 @@
+package timeline
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire"
+)
+
+// History is what a component held, on each actor and subobject, in the ticks of the last [Motion] MaxRewind.
+// Asking it changes nothing in the world, and may be done inside a query.
+type History[T any] struct {
+	server  *server.Server
+	motion  Motion[T]
+	id      ecs.ID
+	filters [2]ecs.Filter
+	// frames is a ring, indexed by tick.
+	frames        []frame[T]
+	first, newest wire.Tick
+	// places holds, by entity id, one more than the entity's place in every frame.
+	places []int32
+	// holders holds who has each place, and when it was last recorded.
+	holders []holder
+	free    []int32
+}
+
+type frame[T any] []entry[T]
+
+type entry[T any] struct {
+	entity ecs.Entity
+	value  T
+}
+
+type holder struct {
+	entity ecs.Entity
+	seen   wire.Tick
+}
+
+// Record starts to copy a component at each Send, shallowly. Call it with the world unlocked.
+func Record[T any](srv *server.Server, motion Motion[T]) *History[T] {
+	world := srv.World()
+	h := &History[T]{server: srv, motion: motion.complete(), id: ecs.ComponentID[T](world)}
+	h.filters = [2]ecs.Filter{
+		ecs.All(h.id, ecs.ComponentID[rep.Actor](world)), ecs.All(h.id, ecs.ComponentID[rep.Subobject](world)),
+	}
+	h.frames = make([]frame[T], h.motion.MaxRewind/srv.TickInterval()+2)
+	srv.BeforeSend(h.record)
+	return h
+}
+
+func (h *History[T]) frame(tick wire.Tick) *frame[T] { return &h.frames[tick%wire.Tick(len(h.frames))] }
+
+func (h *History[T]) record() {
+	if h.newest = h.server.Tick(); h.first == 0 {
+		h.first = h.newest
+	}
+	f := h.frame(h.newest)
+	clear(*f)
+	for _, filter := range h.filters {
+		for query := h.server.World().Query(filter); query.Next(); {
+			entity := query.Entity()
+			place := h.claim(entity)
+			*f = extend(*f, place)
+			(*f)[place] = entry[T]{entity, *(*T)(query.Get(h.id))}
+		}
+	}
+	for place, holder := range h.holders {
+		if holder.seen == h.newest-1 && !holder.entity.IsZero() {
+			h.holders[place].entity, h.free = ecs.Entity{}, append(h.free, int32(place))
+		}
+	}
+}
+
+// extend makes a slice long enough to have an index.
+func extend[S ~[]E, E any](s S, index int) S {
+	if index < len(s) {
+		return s
+	}
+	return slices.Grow(s, index+1-len(s))[:index+1]
+}
+
+// place returns where the frames hold an entity, or -1.
+func (h *History[T]) place(entity ecs.Entity) int {
+	if id := int(entity.ID()); id < len(h.places) && h.places[id] > 0 && h.holders[h.places[id]-1].entity == entity {
+		return int(h.places[id] - 1)
+	}
+	return -1
+}
+
+func (h *History[T]) claim(entity ecs.Entity) int {
+	place := h.place(entity)
+	if place < 0 {
+		if last := len(h.free) - 1; last >= 0 {
+			place, h.free = int(h.free[last]), h.free[:last]
+		} else {
+			place, h.holders = len(h.holders), append(h.holders, holder{})
+		}
+		h.places = extend(h.places, int(entity.ID()))
+		h.places[entity.ID()] = int32(place + 1)
+	}
+	h.holders[place] = holder{entity, h.newest}
+	return place
+}
+
+// Clamp returns the time that [History.At] uses for a client's claim: no later than the last Send, and no more than
+// MaxRewind before the present tick.
+func (h *History[T]) Clamp(claim Time) Time {
+	interval := h.server.TickInterval()
+	return min(max(claim, Now(h.server)-Time(h.motion.MaxRewind), timeOf(h.first, interval)), timeOf(h.newest, interval))
+}
+
+// At returns an entity's component at a time, blended between the two ticks around it. The time is clamped, so it may
+// come straight from a client. At reports false if the entity had no such component then, or has since been destroyed.
+func (h *History[T]) At(entity ecs.Entity, claim Time) (value T, found bool) {
+	place := h.place(entity)
+	if place < 0 || !h.server.World().Alive(entity) {
+		return value, false
+	}
+	at, interval := h.Clamp(claim), Time(h.server.TickInterval())
+	tick, share := wire.Tick(at/interval), float64(at%interval)/float64(interval)
+	from := h.frame(tick).find(place, entity)
+	if from == nil {
+		return value, false
+	}
+	if share > 0 {
+		if to := h.frame(tick+1).find(place, entity); to != nil {
+			return h.motion.Blend(*from, *to, share), true
+		}
+	}
+	return *from, true
+}
+
+func (f frame[T]) find(place int, entity ecs.Entity) *T {
+	if place < len(f) && f[place].entity == entity {
+		return &f[place].value
+	}
+	return nil
+}
+
+// All yields each entity for which [History.At] finds a value at a time. The world is not locked meanwhile.
+func (h *History[T]) All(claim Time) iter.Seq2[ecs.Entity, T] {
+	return func(yield func(ecs.Entity, T) bool) {
+		for _, holder := range h.holders {
+			if value, found := h.At(holder.entity, claim); found && !yield(holder.entity, value) {
+				return
+			}
+		}
+	}
+}
