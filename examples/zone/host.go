@@ -11,16 +11,16 @@ import (
 
 	"github.com/cellcast/cellcast/examples/internal/cli"
 	"github.com/cellcast/cellcast/examples/zone/internal/realm"
+	"github.com/cellcast/cellcast/examples/zone/internal/site"
 	"github.com/cellcast/cellcast/wire/udp"
+	"github.com/cellcast/cellcast/wire/web"
 )
-
-// tokenPath is where a UDP client gets the token that it connects with.
-const tokenPath = "/token"
 
 // host is the zone's server, with its sockets.
 type host struct {
 	url     string
 	realm   *realm.Realm
+	site    *site.Site
 	web     *http.Server
 	printer *cli.Printer
 	status  status
@@ -42,14 +42,18 @@ func newHost(o *options, printer *cli.Printer) (h *host, err error) {
 		return nil, fmt.Errorf("%w; choose another with -udp-port", err)
 	}
 	defer closeOnError(listener, &err)
+	browsers, err := web.Listen(netip.AddrPortFrom(ip, uint16(o.webTransportPort)).String(), web.Config{Issuer: listener.Issuer()})
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another with -webtransport-port", err)
+	}
+	defer closeOnError(browsers, &err)
 
-	h = &host{url: "http://" + socket.Addr().String(), printer: printer}
+	h = &host{url: "http://" + socket.Addr().String(), site: site.New(), printer: printer}
 	if h.realm, err = realm.New(listener, realm.Config{Actors: o.actors, Seed: o.seed, Workers: o.workers}); err != nil {
 		return nil, err
 	}
-	mux := http.NewServeMux()
-	mux.Handle(tokenPath, listener.TokenHandler(nil))
-	h.web = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	h.realm.Server.AddTransport(browsers)
+	h.web = &http.Server{Handler: routes(h.realm, listener, browsers, h.site), ReadHeaderTimeout: time.Minute}
 	go func() {
 		if err := h.web.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
 			printer.Printf("the web server stopped: %v", err)
@@ -97,4 +101,7 @@ func (h *host) checkBots() error {
 	return h.realm.Audits.Result.Err()
 }
 
-func (h *host) close() error { return errors.Join(h.realm.Server.Close(), h.web.Close()) }
+func (h *host) close() error {
+	h.site.Close()
+	return errors.Join(h.realm.Server.Close(), h.web.Close())
+}

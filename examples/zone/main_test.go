@@ -53,7 +53,7 @@ func TestADifferenceFailsTheRun(t *testing.T) {
 	require.NoError(t, err)
 	for frames := time.Tick(frameInterval); b.Err == nil; {
 		b.Frame(<-frames)
-		if name := entities.Get[game.Name](b.Client.World(), b.Client.Player().Pawn()); name != nil {
+		if name := entities.Get[game.Name](b.World(), b.Hero()); name != nil {
 			*name = game.NewName("Impostor")
 			server.interrupt()
 		}
@@ -78,9 +78,10 @@ func TestMistakesAreOneLineThatNamesTheFlag(t *testing.T) {
 		"-jitter 1h": "-jitter", "-workers 0": "-workers", "-address nowhere": "-address", "-robots 1": "-robots",
 		"-mode bots -bots 0": "-bots", "stray": "stray", "-address 0.0.0.0:0": "-address",
 
-		"-address " + takenTCP.Addr().String():                                "-address",
-		"-mode bots -bots 1 -address " + notAZone.Listener.Addr().String():    "-address",
-		fmt.Sprint("-address 127.0.0.1:0 -udp-port ", takenUDP.Addr().Port()): "-udp-port",
+		"-address " + takenTCP.Addr().String():                                         "-address",
+		"-mode bots -bots 1 -address " + notAZone.Listener.Addr().String():             "-address",
+		fmt.Sprint("-address 127.0.0.1:0 -udp-port ", takenUDP.Addr().Port()):          "-udp-port",
+		fmt.Sprint("-address 127.0.0.1:0 -webtransport-port ", takenUDP.Addr().Port()): "-webtransport-port",
 	} {
 		err := start(t, commandLine).wait()
 		if assert.ErrorContains(t, err, want, commandLine) {

@@ -20,12 +20,12 @@ const (
 )
 
 type options struct {
-	mode, address         string
-	udpPort               int
-	actors, bots, workers int
-	duration              time.Duration
-	seed                  uint64
-	network               cli.Network
+	mode, address             string
+	udpPort, webTransportPort int
+	actors, bots, workers     int
+	duration                  time.Duration
+	seed                      uint64
+	network                   cli.Network
 }
 
 func parseOptions(arguments []string, out io.Writer) (*options, error) {
@@ -34,6 +34,7 @@ func parseOptions(arguments []string, out io.Writer) (*options, error) {
 	flags.StringVar(&o.mode, "mode", both, "what to run: server, bots or both")
 	flags.StringVar(&o.address, "address", "127.0.0.1:7777", "host and port of the zone's web pages and tokens; port 0 is any free one")
 	flags.IntVar(&o.udpPort, "udp-port", 0, "port for the game's UDP, on the same host (default: any free one)")
+	flags.IntVar(&o.webTransportPort, "webtransport-port", 0, "UDP port for browsers, on the same host (default: any free one)")
 	flags.IntVar(&o.actors, "actors", 50_000, "actors in the zone, besides the players")
 	flags.IntVar(&o.bots, "bots", 200, "bots to connect")
 	flags.IntVar(&o.workers, "workers", 1, "goroutines that share the server's sending")
@@ -59,6 +60,7 @@ func (o *options) check() error {
 	}
 	return cmp.Or(
 		cli.InRange("udp-port", o.udpPort, 0, 65535),
+		cli.InRange("webtransport-port", o.webTransportPort, 0, 65535),
 		cli.InRange("actors", o.actors, 0, 2_000_000),
 		cli.InRange("bots", o.bots, leastBots, 10_000),
 		cli.InRange("workers", o.workers, 1, 256),

@@ -72,7 +72,7 @@ func (s *swarm) frame(ticker *time.Ticker) {
 	for _, b := range s.members {
 		if b.Frame(time.Now()); b.Audit.Verdict != nil {
 			s.finished++
-		} else if b.Client.Player().Joined() {
+		} else if b.Player().Joined() {
 			s.playing++
 		}
 	}
@@ -98,7 +98,7 @@ func (s *swarm) check(ticker *time.Ticker) error {
 
 func (s *swarm) tally() (total bot.Tally) {
 	for _, b := range s.members {
-		total.Add(b.Tally)
+		total.Add(b.Tally())
 	}
 	return total
 }
@@ -106,6 +106,6 @@ func (s *swarm) tally() (total bot.Tally) {
 func (s *swarm) close() {
 	for _, b := range s.members {
 		// The verdicts are in, and a failure to say goodbye changes none.
-		_ = b.Client.Close()
+		_ = b.Close()
 	}
 }

@@ -6,9 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/mlange-42/arche/ecs"
-
 	"github.com/cellcast/cellcast/examples/internal/audit"
+	"github.com/cellcast/cellcast/examples/zone/internal/avatar"
 	"github.com/cellcast/cellcast/examples/zone/internal/game"
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/wire"
@@ -18,42 +17,39 @@ var names = [...]string{"Ada", "Bram", "Cleo", "Dov", "Edda", "Finn", "Greta", "
 
 // Bot is one player.
 type Bot struct {
-	Name   string
-	Client *client.Client
-	Audit  *audit.Client
+	*avatar.Avatar
+	Name  string
+	Audit *audit.Client
 	// Err is why its connection ended, if it has.
 	Err error
-	Tally
 
-	world  *ecs.World
 	random *rand.Rand
+	tally  Tally
 	mind
 }
 
 // New makes a bot, and starts to connect it.
 func New(dialer wire.Dialer, number int, seed uint64) (*Bot, error) {
-	world := ecs.NewWorld()
-	b := &Bot{
-		Name:  fmt.Sprint(names[number%len(names)], " ", number+1),
-		world: &world, random: rand.New(rand.NewPCG(seed, uint64(number)+1)),
-	}
-	b.isRogue = number%10 == 2
-	login := client.Login{Options: map[string]string{game.NameOption: b.Name, game.BotOption: "yes"}}
-	var err error
-	if b.Client, err = client.New(&world, game.Schema, dialer, client.Config{Login: login}); err != nil {
+	name := fmt.Sprint(names[number%len(names)], " ", number+1)
+	a, err := avatar.New(dialer, map[string]string{game.NameOption: name, game.BotOption: "yes"})
+	if err != nil {
 		return nil, err
 	}
-	b.Audit = audit.NewClient(b.Client, game.Aspects())
-	client.Handle(b.Client, game.Hear, func(client.Request, game.Heard) { b.Heard++ })
-	client.HandleMulticast(b.Client, game.ChestOpened, func(client.Request, game.Opening) { b.Chests++ })
+	b := &Bot{Avatar: a, Name: name, random: rand.New(rand.NewPCG(seed, uint64(number)+1))}
+	b.isRogue = number%10 == 2
+	b.Audit = audit.NewClient(a.Client, game.Aspects())
+	client.Handle(a.Client, game.Hear, func(client.Request, game.Heard) { b.tally.Heard++ })
+	client.HandleMulticast(a.Client, game.ChestOpened, func(client.Request, game.Opening) { b.tally.Chests++ })
 	return b, nil
 }
 
 // Frame is a client's whole game loop.
 func (b *Bot) Frame(now time.Time) {
-	b.Err = b.Client.Receive(now)
-	if hero := b.Client.Player().Pawn(); !hero.IsZero() {
-		b.act(hero, now)
+	b.Err = b.Receive(now)
+	var input game.Input
+	if !b.Hero().IsZero() && !b.Audit.Holding {
+		input = b.think(now)
 	}
-	b.Client.Send(now)
+	b.Move(input)
+	b.Send(now)
 }

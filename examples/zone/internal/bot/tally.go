@@ -5,15 +5,28 @@ import "fmt"
 // Tally counts what has happened to bots.
 type Tally struct {
 	// Heard and Chests count the lines of chat and the openings of chests that have reached them.
-	Heard, Chests int
+	Heard, Chests uint64
+	// Corrections counts the moves that the server put right.
+	Moves, Corrections uint64
+	// Casts counts the abilities that the server has answered, and Rejections those that it refused.
+	Casts, Rejections uint64
+}
+
+// Tally returns the bot's counts so far.
+func (b *Bot) Tally() Tally {
+	t, moves, keys := b.tally, b.Moves.Stats(), b.Prediction.Stats()
+	t.Moves, t.Corrections, t.Casts, t.Rejections = moves.Moves, moves.Corrections, keys.Accepted+keys.Rejected, keys.Rejected
+	return t
 }
 
 // Add counts another tally in.
 func (t *Tally) Add(other Tally) {
-	t.Heard += other.Heard
-	t.Chests += other.Chests
+	t.Heard, t.Chests = t.Heard+other.Heard, t.Chests+other.Chests
+	t.Moves, t.Corrections = t.Moves+other.Moves, t.Corrections+other.Corrections
+	t.Casts, t.Rejections = t.Casts+other.Casts, t.Rejections+other.Rejections
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d lines of chat heard, %d chests seen to open", t.Heard, t.Chests)
+	return fmt.Sprintf("%d corrections in %d moves, %d rejections in %d casts, %d lines of chat heard, %d chests seen to open",
+		t.Corrections, t.Moves, t.Rejections, t.Casts, t.Heard, t.Chests)
 }

@@ -36,11 +36,17 @@ const (
 	Wolf
 	Boss
 	Hero
+	// Kinds is how many there are.
+	Kinds
 )
+
+func (k Kind) String() string {
+	return [...]string{"tree", "rock", "door", "chest", "wolf", "boss", "hero"}[k]
+}
 
 // Look is how to draw an actor.
 type Look struct {
-	Kind    Kind  `net:"min=0,max=7"`
+	Kind    Kind  `net:"min=0,max=6"`
 	Variant uint8 `net:"min=0,max=7"`
 }
 

@@ -6,8 +6,12 @@ import (
 	"github.com/cellcast/cellcast/ecs/rep"
 )
 
-// Earshot is how far chat carries, in metres.
-const Earshot = 60
+const (
+	// Earshot is how far chat carries, in metres.
+	Earshot = 60
+	// LongestSpeech is the len of a [Speech], in bytes. A longer one is an error to its sender.
+	LongestSpeech = 200
+)
 
 // Speech is a line of chat.
 type Speech struct {

@@ -1,6 +1,8 @@
 package realm
 
 import (
+	"slices"
+
 	"github.com/mlange-42/arche/ecs"
 	"github.com/mlange-42/arche/generic"
 
@@ -13,7 +15,7 @@ import (
 
 // installCheck sets up the closing comparison of the bots' worlds with this one. A real game has no need of it.
 func (r *Realm) installCheck() {
-	r.Audits = audit.NewServer(r.Server, audit.Game{Aspects: game.Aspects(), Expect: r.expect, IsStill: func() bool { return true }})
+	r.Audits = audit.NewServer(r.Server, audit.Game{Aspects: game.Aspects(), Expect: r.expect, IsStill: r.isStill})
 }
 
 // CheckBots starts the check of each bot that has not had one.
@@ -28,31 +30,6 @@ func (r *Realm) CheckBots() {
 // paused reports whether the zone must stand still, for a check.
 func (r *Realm) paused() bool { return r.Audits.InProgress() }
 
-// expect states who sees what by brute force, with no help from the replication graph.
-func (r *Realm) expect(p *server.Player) map[ecs.Entity]audit.Sight {
-	const rounding = 0.02
-	sights := map[ecs.Entity]audit.Sight{}
-	eye := r.position(p.Pawn())
-	for query := generic.NewFilter1[game.Position]().Without(generic.T[game.Stealth]()).Query(r.world); query.Next(); {
-		cull := float64(repgraph.DefaultCullDistance)
-		if query.Entity() == r.boss {
-			cull = bossRules.CullDistance
-		}
-		if distance := eye.Distance(*query.Get()); distance < cull-rounding {
-			sights[query.Entity()] = audit.Seen
-		} else if distance < 1.1*cull+rounding {
-			sights[query.Entity()] = audit.Either
-		}
-	}
-	party := entities.Value[game.Party](r.world, p.Pawn())
-	for query := generic.NewFilter1[game.Party]().Query(r.world); query.Next(); {
-		if *query.Get() == party {
-			sights[query.Entity()] = audit.Seen
-		}
-	}
-	return sights
-}
-
 // ChecksAreOver reports whether each check has ended, and its bot has had the verdict.
 func (r *Realm) ChecksAreOver() bool {
 	for p := range r.Server.Players {
@@ -61,4 +38,55 @@ func (r *Realm) ChecksAreOver() bool {
 		}
 	}
 	return !r.paused()
+}
+
+// holdHeroes keeps still, during a pause, the players who do not know of it. The server may write a predicted state
+// at any time, and the client is corrected.
+func (r *Realm) holdHeroes() {
+	bodies := generic.NewMap[game.Body](r.world)
+	for p := range r.Server.Players {
+		body, held := bodies.Get(p.Pawn()), r.paused() && !r.Audits.Knows(p)
+		if body.Held == held {
+			continue
+		}
+		if body.Held = held; held {
+			r.abilities.Of(p.Pawn()).Apply(game.Hold)
+		} else {
+			r.abilities.Of(p.Pawn()).Remove(game.Hold)
+		}
+	}
+}
+
+// isStill reports whether the last fireball has landed, and the last burn has ended.
+func (r *Realm) isStill() bool {
+	isBurning := func(e ecs.Entity) bool { return r.abilities.Of(e).Has(game.Burning) }
+	return len(r.fireballs) == 0 && !slices.ContainsFunc(entities.With[game.Look](r.world), isBurning)
+}
+
+// expect states who sees what by brute force, with no help from the replication graph.
+func (r *Realm) expect(p *server.Player) map[ecs.Entity]audit.Sight {
+	sights := map[ecs.Entity]audit.Sight{}
+	eye, party := r.position(p.Pawn()), entities.Value[game.Party](r.world, p.Pawn())
+	look := func(e ecs.Entity, at game.Position, cull float64) {
+		const rounding = 0.02
+		if distance := eye.Distance(at); distance < cull-rounding {
+			sights[e] = audit.Seen
+		} else if distance < 1.1*cull+rounding {
+			sights[e] = audit.Either
+		}
+	}
+	for query := generic.NewFilter1[game.Position]().Query(r.world); query.Next(); {
+		look(query.Entity(), *query.Get(), repgraph.DefaultCullDistance)
+	}
+	if !r.boss.IsZero() {
+		look(r.boss, r.position(r.boss), bossRules.CullDistance)
+	}
+	for _, hero := range entities.With[game.Party](r.world) {
+		if entities.Value[game.Party](r.world, hero) == party {
+			sights[hero] = audit.Seen
+		} else if entities.Get[game.Stealth](r.world, hero) == nil {
+			look(hero, r.position(hero), repgraph.DefaultCullDistance)
+		}
+	}
+	return sights
 }

@@ -18,7 +18,8 @@ func (r *Realm) installHeroes() {
 		if name == "" {
 			name = fmt.Sprint("Hero ", r.heroes)
 		}
-		p.Possess(r.spawn(game.Hero, rep.Actor{}, r.startingPoint(p), game.NewName(name), game.Inventory{}, game.Party{}, game.Input{}))
+		at := r.startingPoint(p)
+		p.Possess(r.spawn(game.Hero, rep.Actor{}, game.Body{X: at.X, Y: at.Y}, game.NewName(name), game.Inventory{}, game.Party{}))
 	})
 }
 

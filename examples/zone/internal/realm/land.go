@@ -8,6 +8,7 @@ import (
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/examples/internal/entities"
 	"github.com/cellcast/cellcast/examples/zone/internal/game"
+	"github.com/cellcast/cellcast/repgraph"
 )
 
 const (
@@ -45,9 +46,10 @@ func (r *Realm) populate(count int) {
 }
 
 // spawn makes an actor. Its rep.Actor is all that it takes to replicate it.
-func (r *Realm) spawn(kind game.Kind, actor rep.Actor, at game.Position, more ...any) ecs.Entity {
+func (r *Realm) spawn(kind game.Kind, actor rep.Actor, components ...any) ecs.Entity {
+	actor.Class = repgraph.ClassID(kind)
 	look := game.Look{Kind: kind, Variant: uint8(r.random.IntN(8))}
-	return entities.Create(r.world, append(more, actor, at, look)...)
+	return entities.Create(r.world, append(components, actor, look)...)
 }
 
 func (r *Realm) inTheWilds() game.Position {
@@ -67,5 +69,5 @@ func (r *Realm) inTown() game.Position {
 func (r *Realm) spread(most float64) float64 { return (2*r.random.Float64() - 1) * most }
 
 func (r *Realm) position(e ecs.Entity) game.Position {
-	return entities.Value[game.Position](r.world, e)
+	return game.Where(r.world, e)
 }

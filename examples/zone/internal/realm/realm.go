@@ -9,7 +9,9 @@ import (
 
 	"github.com/cellcast/cellcast/examples/internal/audit"
 	"github.com/cellcast/cellcast/examples/zone/internal/game"
-	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/prediction/ability"
+	"github.com/cellcast/cellcast/prediction/movement"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/wire"
 )
@@ -28,14 +30,17 @@ type Realm struct {
 	Server *server.Server
 	Audits *audit.Server
 
-	world  *ecs.World
-	random *rand.Rand
+	world     *ecs.World
+	moves     *movement.Server[game.Body, game.Input]
+	abilities *ability.System
+	random    *rand.Rand
 	// extent is the distance from the middle of the land to its edge.
 	extent float64
 
 	heroes     int
 	parties    []party
 	openChests []openChest
+	fireballs  []*fireball
 	boss       ecs.Entity
 }
 
@@ -44,18 +49,21 @@ func New(transport wire.Transport, config Config) (*Realm, error) {
 	world := ecs.NewWorld()
 	srv, err := server.New(&world, game.Schema, transport, server.Config{
 		Workers: config.Workers,
-		Classes: map[repgraph.ClassID]repgraph.Class{bossClass: bossRules},
+		Classes: classes(),
 	})
 	if err != nil {
 		return nil, err
 	}
 	r := &Realm{Server: srv, world: &world, random: rand.New(rand.NewPCG(config.Seed, 0))}
+	end := prediction.NewServer(srv)
+	r.moves, r.abilities = movement.NewServer(end, game.Walking), ability.NewSystem(end, game.Rules)
 	r.populate(config.Actors)
 	r.installHeroes()
-	r.installMovement()
 	r.installParties()
 	r.installStealth()
 	r.installEquipment()
+	r.installHealth()
+	r.installFireballs()
 	r.installUse()
 	r.installChat()
 	r.installCheck()
@@ -67,10 +75,13 @@ func (r *Realm) Tick(now time.Time) error {
 	if err := r.Server.Receive(now); err != nil {
 		return err
 	}
+	r.holdHeroes()
+	r.flyFireballs()
 	if !r.paused() {
-		r.moveHeroes()
 		r.moveWolves()
 		r.moveBoss()
+		r.breatheFire()
+		r.recoverHeroes()
 		r.shutChests()
 	}
 	r.Server.Send(now)

@@ -1,0 +1,62 @@
+// The panels around the world.
+
+import { element, find, input, write } from "./dom.js";
+
+/** @import { Actor, Happening, Hero, Network, Scene } from "./types.js" */
+
+const mostLines = 6;
+let sampledAt = 0;
+let sampledBytes = 0;
+
+/**
+ * @param {Scene} scene
+ * @param {Hero} hero
+ * @param {Actor} self
+ */
+export function showHud(scene, hero, self) {
+  write("hero-name", self.name ?? "");
+  showBar("health", hero.health);
+  showBar("mana", hero.mana);
+  write("party", scene.actors.filter((a) => a.friend && !a.own).map((a) => a.name).join(", ") || "nobody else yet");
+  write("bag", hero.bag || "empty: open a chest");
+  element("cast-wait").style.height = `${100 * hero.castWait}%`;
+  element("dash-wait").style.height = `${100 * hero.dashWait}%`;
+  element("sneak").ariaPressed = String(Boolean(self.stealthed));
+  find("use", HTMLButtonElement).disabled = !scene.actors.some((a) => a.usable);
+  write("actors", scene.actors.length);
+  showNetwork(scene.network);
+}
+
+/**
+ * @param {"health" | "mana"} name
+ * @param {number} value Out of 100.
+ */
+function showBar(name, value) {
+  element(`${name}-fill`).style.width = `${value}%`;
+  write(name, `${Math.round(value)} ${name}`);
+}
+
+/** @param {Network} network */
+function showNetwork(network) {
+  write("latency-value", `${input("latency").value} ms`);
+  write("loss-value", `${input("loss").value}%`);
+  write("protocol", network.protocol);
+  write("corrections", network.corrections);
+  write("rejections", network.rejections);
+  const now = performance.now();
+  if (now - sampledAt >= 1000 || sampledAt === 0) {
+    write("round-trip", `${Math.round(network.roundTrip)} ms`);
+    write("traffic", `${(Math.max(0, network.bytes - sampledBytes) / (now - sampledAt)).toFixed(1)} kB/s`);
+    [sampledAt, sampledBytes] = [now, network.bytes];
+  }
+}
+
+/** @param {Happening} chat */
+export function showChat({ name, text }) {
+  const [lines, line, speaker] = [element("lines"), document.createElement("li"), document.createElement("b")];
+  speaker.textContent = name;
+  line.append(speaker, text);
+  lines.append(line);
+  if (lines.children.length > mostLines) lines.firstElementChild?.remove();
+  lines.scrollTop = lines.scrollHeight;
+}
