@@ -3,6 +3,7 @@ package players_test
 import (
 	"errors"
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -207,4 +208,16 @@ func TestRateLimits(t *testing.T) {
 	require.EqualValues(t, 1+300-104, g.Server.Stats().ThrottledCalls)
 	require.NoError(t, errors.Join(steady.Err, waver.Err))
 	require.ErrorIs(t, buyer.Err, wire.ErrRateLimit)
+}
+
+// RPC-2: each verb takes one kind of handle, so a call in the wrong direction does not compile.
+func TestDirectionIsInTheTypes(t *testing.T) {
+	for _, c := range []struct{ verb, handle any }{
+		{client.CallOn[note], ask}, {server.Handle[note], ask}, {server.CallOn[note], tell}, {client.Handle[note], tell},
+		{server.Multicast[note], shout}, {server.SendMessage[note], chat},
+	} {
+		for _, handle := range []any{ask, tell, shout, chat} {
+			require.Equal(t, handle == c.handle, reflect.TypeOf(handle).AssignableTo(reflect.TypeOf(c.verb).In(1)))
+		}
+	}
 }

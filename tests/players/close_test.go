@@ -258,3 +258,32 @@ func TestReconnectIntoTheSameWorld(t *testing.T) {
 		})
 	}
 }
+
+// CONN-9, TRAVEL-1, RPC-7: a call that a hook makes just before a player is removed arrives like any other.
+func TestLastCallsFromHooksArrive(t *testing.T) {
+	t.Run("leaving a map", func(t *testing.T) {
+		rough(t, func(t *testing.T, g *rig.Game) {
+			c := g.Join()
+			told := listen(c.Client)
+			g.Server.OnLeaveMap(func(server.MapChange) { require.NoError(t, server.Call(c.Player, tell, note{})) })
+			require.NoError(t, g.Server.HardTravel("cave"))
+			g.Until(func() bool { return c.Map() == "cave" })
+			require.Len(t, told.numbers, 1)
+		})
+	})
+	t.Run("another's leaving", func(t *testing.T) {
+		rough(t, func(t *testing.T, g *rig.Game) {
+			loser, winner := g.Join(), g.Join()
+			told := listen(winner.Client)
+			g.Server.OnLeave(func(l *server.Leave) {
+				if l.Player == loser.Player {
+					require.NoError(t, server.Call(winner.Player, tell, note{}))
+					winner.Player.Kick("the match is over")
+				}
+			})
+			loser.Player.Kick("")
+			require.ErrorIs(t, awaitClose(g, winner), wire.ErrKicked)
+			require.Len(t, told.numbers, 1)
+		})
+	})
+}

@@ -143,3 +143,21 @@ func TestRandomLossDoesNotThrottle(t *testing.T) {
 		require.Greater(t, c.Player.Link().Loss, 0.05)
 	})
 }
+
+// RLB-2, NET-4: an acknowledgement that is lost, and repeated by the next keep-alive, does not pass for a long round
+// trip. So a quiet connection repairs promptly, and is not throttled when it gets busy.
+func TestQuietLinkKeepsItsRoundTrip(t *testing.T) {
+	rough(t, func(t *testing.T, g *rig.Game) {
+		c := g.Join()
+		longest := 2 * (rig.Rough.Latency + rig.Rough.Jitter + g.Server.TickInterval())
+		for range 1800 {
+			g.Step()
+			require.LessOrEqual(t, max(c.Player.Link().RoundTrip, c.Stats().Link.RoundTrip), longest)
+		}
+		swarm(g, 100)
+		for range 60 {
+			g.Step()
+			require.Zero(t, c.Player.Link().ByteRate)
+		}
+	})
+}
