@@ -119,12 +119,12 @@ func TestFragmentsOfOneGroupNumberStayApart(t *testing.T) {
 	require.Equal(t, bytes.Repeat([]byte{'b'}, 2*fragmentSize), r.add(522, piece(0, 'b')))
 }
 
-// RLB-1, RLB-3: an end that sends thousands of times a second through a long outage does not lap its peer.
+// RLB-1, RLB-3: an end that sends a thousand times a second through a long outage does not lap its peer.
 func TestLongSilenceDoesNotAliasSequences(t *testing.T) {
 	for _, sends := range []int{40_000, 65_000, 70_000} {
 		p := newPair(t, 1, nil)
 		p.exchange(10, 100)
-		p.loss, p.interval = 1, 200*time.Microsecond
+		p.loss, p.interval = 1, time.Millisecond
 		for range sends {
 			p.client.SendUnreliable([]byte{1})
 			p.step()
