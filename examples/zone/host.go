@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type host struct {
 	web     *http.Server
 	printer *cli.Printer
 	status  status
+	// hasOwnBots is whether bots in this process report a check of their own.
+	hasOwnBots bool
 }
 
 func newHost(o *options, printer *cli.Printer) (h *host, err error) {
@@ -48,7 +51,7 @@ func newHost(o *options, printer *cli.Printer) (h *host, err error) {
 	}
 	defer closeOnError(browsers, &err)
 
-	h = &host{url: "http://" + socket.Addr().String(), site: site.New(), printer: printer}
+	h = &host{url: "http://" + socket.Addr().String(), site: site.New(), printer: printer, hasOwnBots: o.mode == both}
 	if h.realm, err = realm.New(listener, realm.Config{Actors: o.actors, Seed: o.seed, Workers: o.workers}); err != nil {
 		return nil, err
 	}
@@ -69,9 +72,14 @@ func closeOnError(socket interface{ Close() error }, err *error) {
 	}
 }
 
-// serve runs the zone until the context ends.
-func (h *host) serve(ctx context.Context) error {
-	return h.tickUntil(func() bool { return ctx.Err() != nil })
+// runUntil runs the zone until the context ends, checks the bots that are left, and closes it.
+func (h *host) runUntil(ctx context.Context) error {
+	err := h.tickUntil(func() bool { return ctx.Err() != nil })
+	if err == nil {
+		err = h.checkBots()
+	}
+	h.site.Close()
+	return cmp.Or(err, h.realm.Server.Close(), h.web.Close())
 }
 
 func (h *host) tickUntil(done func() bool) error {
@@ -92,16 +100,14 @@ func (h *host) tickUntil(done func() bool) error {
 
 // checkBots compares the worlds of the bots that are connected, from whatever process, with the server's.
 func (h *host) checkBots() error {
-	h.printer.Printf("check: pausing the zone, and letting traffic drain")
-	h.realm.CheckBots()
-	if err := h.tickUntil(h.realm.ChecksAreOver); err != nil {
-		return err
+	if h.realm.CheckBots(); h.realm.Audits.InProgress() {
+		h.printer.Printf("check: pausing the zone, and letting traffic drain")
+		if err := h.tickUntil(h.realm.ChecksAreOver); err != nil {
+			return err
+		}
+	} else if h.hasOwnBots {
+		return nil
 	}
 	h.printer.Printf("%v", &h.realm.Audits.Result)
 	return h.realm.Audits.Result.Err()
-}
-
-func (h *host) close() error {
-	h.site.Close()
-	return errors.Join(h.realm.Server.Close(), h.web.Close())
 }

@@ -6,7 +6,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -32,8 +31,7 @@ func run(ctx context.Context, arguments []string, out io.Writer) error {
 	if o.mode == serverOnly {
 		ctx, cancel := o.limit(ctx)
 		defer cancel()
-		err := h.serve(ctx)
-		return cmp.Or(err, h.checkBots(), h.close())
+		return h.runUntil(ctx)
 	}
 
 	// The bots ask for the check as they would from another machine, and the server runs until they are done.
@@ -43,7 +41,7 @@ func run(ctx context.Context, arguments []string, out io.Writer) error {
 		defer stopServing()
 		outcome <- runBots(ctx, o, h.url, printer)
 	}()
-	if err := cmp.Or(h.serve(serving), h.close()); err != nil {
+	if err := h.runUntil(serving); err != nil {
 		return err
 	}
 	return <-outcome

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -87,6 +89,17 @@ func TestMistakesAreOneLineThatNamesTheFlag(t *testing.T) {
 		if assert.ErrorContains(t, err, want, commandLine) {
 			assert.NotContains(t, err.Error(), "\n")
 		}
+	}
+}
+
+func TestOneAddressServesEveryPage(t *testing.T) {
+	zone := start(t, "-mode server"+small)
+	for path, want := range map[string]string{"/": `href="play/"`, "/play": "<canvas", "/inspect": "<canvas", "/metrics": "cellcast_"} {
+		response, err := http.Get("http://" + zone.address() + path)
+		require.NoError(t, err)
+		body, err := io.ReadAll(response.Body)
+		require.NoError(t, errors.Join(err, response.Body.Close()))
+		assert.Contains(t, string(body), want, path)
 	}
 }
 

@@ -76,7 +76,7 @@ func NewServer(srv *server.Server, game Game) *Server {
 	return s
 }
 
-// Audit starts a player's audit, unless that player has had one.
+// Audit starts a player's audit, unless that player has had one. One that is under way is counted in Result too.
 func (s *Server) Audit(p *server.Player) { s.start(p).counted = true }
 
 // Knows reports whether a player's audit has begun, so that it has been told to stand still.
