@@ -73,10 +73,13 @@ func (s *Section) WriteDelta(w *wire.BitWriter, v Value, b Baseline) {
 
 func (r *run) isDense() bool { return len(r.formats) <= denseCells }
 
+// IsSmall reports whether the section is only a few numbers.
+func (s *Section) IsSmall() bool { return s.isDense() && len(s.parts) == 0 }
+
 // ShortDelta appends to the length bits of code what WriteDelta would write for the [Window].
 // If the new length is over 64, the code is of no use.
 func (s *Section) ShortDelta(code uint64, length int, cells []Cell, now Epoch) (uint64, int) {
-	if !s.isDense() || len(s.parts) > 0 {
+	if !s.IsSmall() {
 		return 0, length + 65
 	}
 	cells = cells[:len(s.formats)]

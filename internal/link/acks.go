@@ -57,6 +57,7 @@ func (in *inbox) writeAcks(w *wire.BitWriter) {
 		return
 	}
 	w.WriteBits(in.newest<<1|1, 1+sequenceBits)
+	w.WriteBool(uint16(in.newest) != in.reported[(in.sends-1)%ackRepeats])
 	count := min(uint64(uint16(in.newest)-in.reported[in.sends%ackRepeats]), ackWindow-1, in.newest-1)
 	w.WriteUint(count)
 	all := in.lastGap+count < in.newest
@@ -75,7 +76,7 @@ func (in *inbox) endSend() {
 // acks is the acknowledgements of one packet. A newest of zero means none.
 type acks struct {
 	newest, count uint64
-	all           bool
+	all, prompt   bool
 	delivered     window
 }
 
@@ -88,7 +89,7 @@ func (a *acks) read(r *wire.BitReader, lastSent uint64) {
 		r.Fail()
 		return
 	}
-	a.newest = lastSent - back
+	a.newest, a.prompt = lastSent-back, r.ReadBool()
 	a.count = r.ReadUint(min(ackWindow, a.newest) - 1)
 	a.all = r.ReadBool()
 	for back := uint64(1); !a.all && back <= a.count; back++ {

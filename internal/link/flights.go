@@ -99,7 +99,7 @@ func (l *Link) applyAcks(now time.Duration, acks *acks) {
 	f := &l.flights
 	f.answered = max(f.answered, acks.newest)
 	if f.probe != 0 && acks.newest >= f.probe {
-		if acks.newest == f.probe {
+		if acks.newest == f.probe && acks.prompt {
 			f.sample(now - f.probeSentAt)
 		}
 		f.probe, f.unansweredSince = 0, -1
@@ -109,7 +109,7 @@ func (l *Link) applyAcks(now time.Duration, acks *acks) {
 	}
 	f.unansweredSince = -1
 	newest := f.at(acks.newest)
-	if !newest.resolved {
+	if !newest.resolved && acks.prompt {
 		f.sample(now - newest.sentAt)
 	}
 	for sequence := f.oldest; sequence <= acks.newest; sequence++ {

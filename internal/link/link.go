@@ -4,7 +4,7 @@
 //
 //	type:2   1 = acknowledgements alone, 2 = data, 3 = close
 //	close:   reason:8, message:bytes
-//	acks:    any:1, newest:16, count:uint, all:1, and unless all a bit for each of the count packets before newest
+//	acks:    any:1, newest:16, prompt:1, count:uint, all:1, and unless all a bit for each of the count packets before newest
 //	data:    sequence:16, tick:24 (from a server only), then bunches
 //	bunch:   1, kind:2, then for a stream offset:24, for a fragment group:8 index:6 count-1:6; then data:bytes
 //	end:     0, padding to a byte; the rest of the packet is state

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/workers"
 )
@@ -88,6 +90,9 @@ func (s *Store) encodeFor(audience layout.Audience, worker int, i Index) Record 
 		}
 	}
 
+	if s.WideWindow && s.hasLargeChange(i, window) {
+		return 0
+	}
 	l := &s.lanes[worker]
 	l.writer.Reset()
 	s.WriteDelta(&l.writer, i, Viewer{Audience: audience}, window)
@@ -105,6 +110,16 @@ func (s *Store) encodeFor(audience layout.Audience, worker int, i Index) Record 
 	record := ((Record(len(l.arena))<<longLengthBits|Record(length))<<laneBits|Record(worker))<<8 | longRecord
 	l.arena, l.long = append(l.arena, l.writer.Bytes()...), append(l.long, i)
 	return record
+}
+
+func (s *Store) hasLargeChange(i Index, window layout.Baseline) bool {
+	o := &s.objects[i]
+	for n := 0; o.shape != nil && n < len(o.shape.sections); n++ {
+		if section := &o.shape.sections[n]; !section.IsSmall() && window.Lacks(section.stamps[o.row]) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.Subobjects(i), func(subobject Index) bool { return s.hasLargeChange(subobject, window) })
 }
 
 func (l *lane) endTick(s *Store) {

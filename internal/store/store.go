@@ -122,6 +122,8 @@ type Store struct {
 
 	// Epoch is the epoch of the coming send.
 	Epoch layout.Epoch
+	// WideWindow is whether a shared record would repeat a change for too long to do so for a list or a large value.
+	WideWindow bool
 	// Records has each actor's record for those who do not own it, and DriverRecords a pawn's for its own player.
 	Records, DriverRecords []Record
 

@@ -1,14 +1,15 @@
 package workload
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
 	"github.com/cellcast/cellcast/wire"
 )
 
-// The round trip without loss, and more than the longest with it, in ticks.
-const steadyRoundTrip, delaySlots = 3, 9
+// The usual round trip, and more than the longest, in ticks.
+const steadyRoundTrip, delaySlots = 3, 32
 
 // batch is datagrams in one buffer.
 type batch struct {
@@ -26,8 +27,8 @@ func (b *batch) reset() { b.events, b.bytes = b.events[:0], b.bytes[:0] }
 // network is the server's transport. A packet reaches its client at once, and the answer takes the whole round trip.
 // Connection i has the id i+1.
 type network struct {
-	lossy bool
-	tick  int
+	lossy           bool
+	roundTrip, tick int
 	// up has what reaches the server in each of the coming ticks.
 	up [delaySlots]batch
 	// losses has a generator for each connection, so that the order of sending decides nothing.
@@ -38,7 +39,7 @@ type network struct {
 }
 
 func newNetwork(scenario Scenario) *network {
-	n := &network{lossy: scenario.Lossy}
+	n := &network{lossy: scenario.Lossy, roundTrip: cmp.Or(scenario.RoundTrip, steadyRoundTrip)}
 	seeds := Random(0x1234567)
 	for i := range scenario.Connections {
 		seeds.Float()
@@ -85,7 +86,7 @@ func (s *socket) Receive(_ time.Time, events []wire.Event) ([]wire.Event, error)
 }
 
 func (s *socket) Send(_ time.Time, datagrams []wire.Datagram) {
-	n, roundTrip := s.network, steadyRoundTrip
+	n, roundTrip := s.network, s.network.roundTrip
 	if n.lossy {
 		roundTrip = 2 + int(s.conn-1)%7
 	}

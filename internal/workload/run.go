@@ -25,13 +25,11 @@ type Run struct {
 	Server *server.Server
 	// Clients has the real clients, by connection.
 	Clients map[int32]*client.Client
-	// Around, if set, is called just before and just after each timed part.
-	Around func(starting bool)
+	// Around, if set, is called just before and just after each timed part, and AroundClient each real client's frame.
+	Around, AroundClient func(starting bool)
 
 	// LargestTick is the most bytes that one connection has been sent in one tick.
 	LargestTick int
-	// ClientTime is how long the real clients have taken in all.
-	ClientTime time.Duration
 
 	network  *network
 	sockets  []socket
@@ -73,7 +71,8 @@ func Start(scenario Scenario, config server.Config) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	for r.Simulation.Tick < WarmUpTicks || r.Server.Stats().Players < scenario.Connections {
+	// The server takes a few round trips to measure them.
+	for r.Simulation.Tick < WarmUpTicks+10*scenario.RoundTrip || r.Server.Stats().Players < scenario.Connections {
 		if r.Tick(); r.Simulation.Tick > 10*WarmUpTicks {
 			return nil, fmt.Errorf("only %d players have joined", r.Server.Stats().Players)
 		}
@@ -90,20 +89,22 @@ func (r *Run) Tick() time.Duration {
 func (r *Run) serve(write func()) time.Duration {
 	r.elapsed += r.Server.TickInterval()
 	now := time.Unix(0, 0).Add(r.elapsed)
-	if r.Around != nil {
-		r.Around(true)
-	}
+	signal(r.Around, true)
 	start := time.Now()
 	err := r.Server.Receive(now)
 	write()
 	r.Server.Send(now)
 	took := time.Since(start)
-	if r.Around != nil {
-		r.Around(false)
-	}
+	signal(r.Around, false)
 	r.err = errors.Join(r.err, err)
 	r.runClients(now)
 	return took
+}
+
+func signal(hook func(bool), starting bool) {
+	if hook != nil {
+		hook(starting)
+	}
 }
 
 func (r *Run) runClients(now time.Time) {
@@ -121,12 +122,12 @@ func (r *Run) runClients(now time.Time) {
 		if cl := r.Clients[int32(i)]; cl == nil {
 			r.standIns[i].step(now, r.elapsed, &r.sockets[i], &r.scratch)
 		} else {
-			start := time.Now()
+			signal(r.AroundClient, true)
 			if err := cl.Receive(now); r.err == nil {
 				r.err = err
 			}
 			cl.Send(now)
-			r.ClientTime += time.Since(start)
+			signal(r.AroundClient, false)
 		}
 	}
 	n.down.reset()

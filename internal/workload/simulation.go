@@ -25,6 +25,12 @@ type Scenario struct {
 	Lossy bool
 	// Mixed spreads the actors over 16 archetypes, and gives some a name or a long cull distance.
 	Mixed bool
+
+	// The rest is for variations, and zero in the standard scenarios.
+	// RoundTrip is in ticks, up to 31. SpeedFactor multiplies speeds, and ChurnFactor the actors replaced.
+	RoundTrip, SpeedFactor, ChurnFactor int
+	// Clustered puts every fifth actor in one of 16 squares of 100 m.
+	Clustered bool
 }
 
 // Scenarios returns the standard scenarios.
@@ -36,6 +42,22 @@ func Scenarios() []Scenario {
 		{Name: "zone-mixed", Actors: 50_000, Connections: 1000, Side: 4000, MoverPercent: 25, Mixed: true},
 		{Name: "crowd", Actors: 1000, Connections: 1000, Side: 100, MoverPercent: 100, Budget: 1200},
 		{Name: "world", Actors: 500_000, Connections: 10_000, Side: 12_650, MoverPercent: 25},
+	}
+}
+
+// Variations returns scenarios that each differ from the zone in one way, to find cliffs.
+func Variations() []Scenario {
+	vary := func(name string, change func(*Scenario)) Scenario {
+		scenario := Named("zone")
+		scenario.Name = name
+		change(&scenario)
+		return scenario
+	}
+	return []Scenario{
+		vary("distant", func(s *Scenario) { s.RoundTrip = 18 }),
+		vary("fast", func(s *Scenario) { s.SpeedFactor = 10 }),
+		vary("churn", func(s *Scenario) { s.ChurnFactor = 100 }),
+		vary("clustered", func(s *Scenario) { s.Clustered = true }),
 	}
 }
 
@@ -111,7 +133,7 @@ func (s *Simulation) Step() {
 			s.Mana[i], s.ManaChanged = (s.Mana[i]+1)%101, append(s.ManaChanged, int32(i))
 		}
 	}
-	for n := 0; n < s.Actors/10_000 && s.Actors > s.Connections; n++ {
+	for n := 0; n < s.Actors/10_000*max(1, s.ChurnFactor) && s.Actors > s.Connections; n++ {
 		i := int32(s.Connections + s.Random.Below(s.Actors-s.Connections))
 		s.place(i)
 		s.Replaced = append(s.Replaced, i)
@@ -119,10 +141,13 @@ func (s *Simulation) Step() {
 }
 
 func (s *Simulation) place(i int32) {
-	x := s.Random.Float() * s.Side
-	s.moveTo(i, x, s.Random.Float()*s.Side)
+	x, y := s.Random.Float()*s.Side, s.Random.Float()*s.Side
+	if town := i / 5 % 16; s.Clustered && i%5 == 0 {
+		x, y = s.Side*float64(1+town%4)/5+math.Mod(x, 100), s.Side*float64(1+town/4)/5+math.Mod(y, 100)
+	}
+	s.moveTo(i, x, y)
 	s.Heading[i] = s.Random.Float() * 2 * math.Pi
-	s.speed[i] = 3 + float64(4*s.Random.Float())
+	s.speed[i] = (3 + float64(4*s.Random.Float())) * float64(max(1, s.SpeedFactor))
 	s.Health[i], s.Mana[i] = 1000, 100
 }
 

@@ -27,9 +27,10 @@ type travel struct {
 	journey journey.Journey
 	// journeys counts the times that the server has left a map.
 	journeys uint32
-	// wanted is the travel that will start in the next Receive, and underway the last that started.
-	wanted   *MapChange
-	underway MapChange
+	// wanted is the travel that the game has asked for, departing a hard one whose clients are being told, and
+	// underway the last that started.
+	wanted, departing *MapChange
+	underway          MapChange
 	// unannounced is whether the clients have yet to be told of a seamless travel.
 	unannounced, loadFailed bool
 	// goodbyesUntil is how long a hard travel waits for its clients to hang up.
@@ -86,16 +87,17 @@ func (s *Server) initTravel() {
 
 // isOnMap reports whether players may enter the server's map.
 func (s *Server) isOnMap() bool {
-	return !s.journey.Busy() && !s.unannounced && !s.loadFailed && s.wanted == nil
+	return !s.journey.Busy() && !s.unannounced && !s.loadFailed && s.wanted == nil && s.departing == nil
 }
 
 func (s *Server) advanceTravel() error {
-	if wanted := s.wanted; wanted != nil {
+	if s.departing != nil {
+		s.startTravel(*s.departing)
+	} else if wanted := s.wanted; wanted != nil {
 		s.wanted = nil
-		s.startTravel(*wanted)
-		s.journey.Leave()
+		s.leaveMap(*wanted)
 	}
-	if !s.journey.Busy() || !s.clientsAreTold() {
+	if !s.journey.Busy() || s.departing != nil || !s.clientsAreTold() {
 		return nil
 	}
 	if err := s.journey.Advance(); err != nil {
@@ -119,14 +121,9 @@ func (s *Server) clientsAreTold() bool {
 	return !s.unannounced && (s.clock.Elapsed >= s.goodbyesUntil || !slices.ContainsFunc(s.conns, isClosing))
 }
 
-func (s *Server) startTravel(change MapChange) {
+// leaveMap starts a seamless travel at once. A hard one waits for a Send, which delivers the last calls.
+func (s *Server) leaveMap(change MapChange) {
 	hooks.Run(&s.onLeaveMap, change)
-	// What exists now belongs to the old map, even if no scan has seen it.
-	for _, e := range s.world.Entities(s.actorID) {
-		s.track(e)
-	}
-	s.journeys++
-	s.underway, s.unannounced, s.loadFailed = change, change.Seamless, false
 	for _, c := range s.conns {
 		switch {
 		case c == nil || c.phase < loading || c.phase > playing:
@@ -138,13 +135,27 @@ func (s *Server) startTravel(change MapChange) {
 		}
 	}
 	if change.Seamless {
-		s.journey.Start(false, s.config.TransitionMap, change.Map)
-		return
+		s.startTravel(change)
+	} else {
+		s.departing, s.goodbyesUntil = &change, s.clock.Elapsed+time.Second
 	}
-	s.closeDoomed(0)
-	s.logOutDoomed()
-	s.goodbyesUntil = s.clock.Elapsed + time.Second
-	s.journey.Start(false, change.Map)
+}
+
+func (s *Server) startTravel(change MapChange) {
+	// What exists now belongs to the old map, even if no scan has seen it.
+	for _, e := range s.world.Entities(s.actorID) {
+		s.track(e)
+	}
+	s.journeys++
+	s.departing, s.underway, s.unannounced, s.loadFailed = nil, change, change.Seamless, false
+	if change.Seamless {
+		s.journey.Start(false, s.config.TransitionMap, change.Map)
+	} else {
+		s.closeDoomed(0)
+		s.logOutDoomed()
+		s.journey.Start(false, change.Map)
+	}
+	s.journey.Leave()
 }
 
 func (s *Server) freeMap() {

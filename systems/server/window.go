@@ -14,7 +14,7 @@ type window struct {
 }
 
 const (
-	maxEpochTicks = 32
+	maxEpochTicks = 16
 	// The window is sized this often, to serve this share of the connections.
 	windowResizeTicks = 16
 	windowShare       = 0.95
@@ -54,7 +54,7 @@ func (s *Server) resizeWindow() {
 	served := 0
 	for ticks, count := range wanting {
 		if served += count; float64(served) >= windowShare*float64(total) {
-			s.epochTicks = ticks
+			s.epochTicks, s.store.WideWindow = ticks, ticks*layout.WindowEpochs > maxEpochTicks
 			return
 		}
 	}
