@@ -147,6 +147,14 @@ func BenchmarkTick(b *testing.B) {
 	}
 }
 
+// BenchmarkVariation is BenchmarkTick for a 600 ms round trip, ten times the speed, a hundred times the spawns and
+// removals, and crowds.
+func BenchmarkVariation(b *testing.B) {
+	for _, scenario := range workload.Variations() {
+		b.Run(scenario.Name, func(b *testing.B) { benchmarkScenario(b, scenario) })
+	}
+}
+
 func benchmarkScenario(b *testing.B, scenario workload.Scenario) {
 	run, err := workload.Start(scenario, server.Config{Workers: runtime.GOMAXPROCS(0)})
 	require.NoError(b, err)

@@ -1,0 +1,99 @@
+package bench_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/mlange-42/arche/generic"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/internal/workload"
+	"github.com/cellcast/cellcast/systems/server"
+)
+
+// The simulation must be the one that other engines are measured on.
+func TestSimulationMatchesItsChecksums(t *testing.T) {
+	for name, want := range map[string]struct {
+		random      workload.Random
+		health, xCm int64
+	}{
+		"royale": {3345821382, 43532862, 10005422529},
+		"zone":   {1214169188, 43557327, 10000330500},
+		"world":  {1521467941, 435287779, 316453333380},
+		"crowd":  {3757215403, 873736, 5012636},
+	} {
+		if testing.Short() && name == "world" {
+			continue
+		}
+		simulation := workload.NewSimulation(workload.Named(name))
+		for range 60 {
+			simulation.Step()
+		}
+		var health, xCm int64
+		for i := range simulation.Actors {
+			health += int64(simulation.Health[i])
+			xCm += int64(math.Round(simulation.X[i] * 100))
+		}
+		assert.Equal(t, want.random, simulation.Random, name)
+		assert.Equal(t, want.health, health, name)
+		assert.InDelta(t, want.xCm, xCm, 2, name)
+	}
+}
+
+func measure(t *testing.T, scenario workload.Scenario, ticks int, watch func(*workload.Run)) *meter {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("a full scenario is too slow for a short run")
+	}
+	run, err := workload.Start(scenario, server.Config{})
+	require.NoError(t, err)
+	watch(run)
+	m := newMeter(run)
+	for range ticks {
+		m.tick()
+	}
+	run.Around = nil
+	return m
+}
+
+// PROP-4, REL-3: the zone stays within its bytes, allocations and heap, and real clients end with the right actors.
+func TestZoneKeepsItsBudgets(t *testing.T) {
+	for name, mostBytes := range map[string]float64{"zone": 9500, "zone-lossy": 12000} {
+		m := measure(t, workload.Named(name), 100, func(*workload.Run) {})
+		assert.LessOrEqual(t, m.bytesPerConnectionSecond(), mostBytes, name)
+		assert.Less(t, m.allocations, uint64(len(m.ticks)), name)
+		require.NoError(t, m.run.Verify(), name)
+		assert.LessOrEqual(t, serverHeap(m.run), 70.0, name)
+	}
+}
+
+// PRI-1, PRI-2: in a crowd each connection keeps to its budget, and no actor waits more than a second.
+func TestCrowdKeepsItsBudgetAndStarvesNobody(t *testing.T) {
+	crowd := workload.Named("crowd")
+	crowd.Connections = 100
+	var shares *fairness
+	m := measure(t, crowd, 150, func(run *workload.Run) { shares = watchFairness(run) })
+	shares.stop()
+	assert.LessOrEqual(t, m.run.LargestTick, crowd.Budget)
+	assert.LessOrEqual(t, int(shares.longestWait), workload.TickRate)
+	assert.GreaterOrEqual(t, shares.updates, 200*shares.packets)
+	require.NoError(t, m.run.Verify())
+}
+
+func TestTheDecoderCheckCatchesAWrongClient(t *testing.T) {
+	small := workload.Scenario{Actors: 2000, Connections: 8, Side: 800, MoverPercent: 25, Mixed: true}
+	run, err := workload.Start(small, server.Config{})
+	require.NoError(t, err)
+	require.NoError(t, run.Verify())
+
+	world := run.Clients[0].World()
+	query := generic.NewFilter1[workload.Transform]().Query(world)
+	query.Next()
+	e := query.Entity()
+	query.Get().Z += 0.01
+	query.Close()
+	require.ErrorContains(t, run.Verify(), ", not ")
+	world.RemoveEntity(e)
+	require.ErrorContains(t, run.Verify(), "lacks actor")
+}
