@@ -34,7 +34,7 @@ func TestAFailedBuildSaysWhyAndIsTriedAgain(t *testing.T) {
 	s := New()
 	defer s.Close()
 	for _, test := range []struct{ variable, value, problem string }{
-		{"GOEXPERIMENT", "nosuchthing", "nosuchthing"},
+		{"GOEXPERIMENT", "imaginary", "imaginary"},
 		{"PATH", t.TempDir(), "no go command"},
 	} {
 		t.Setenv(test.variable, test.value)
