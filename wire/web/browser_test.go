@@ -112,6 +112,7 @@ func TestInChromium(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds a client and starts a browser")
 	}
+	t.Parallel()
 	browser := browsertest.Open(t)
 	files := http.FileServer(http.Dir(browsertest.BuildWasm(t, "./internal/walkers/browser")))
 	elsewhere := httptest.NewServer(files)

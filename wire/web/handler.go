@@ -37,6 +37,8 @@ func (l *Listener) Handler(authorize udp.Authorizer) http.Handler {
 			header.Set("Access-Control-Allow-Credentials", "true")
 		}
 		switch {
+		case l.isClosed():
+			http.Error(w, "the server has shut down", http.StatusServiceUnavailable)
 		case r.Method == http.MethodOptions:
 			header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
 			w.WriteHeader(http.StatusNoContent)

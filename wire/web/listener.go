@@ -143,6 +143,12 @@ func (l *Listener) announce(c *conn, peer *wire.Peer) bool {
 	return !l.closed
 }
 
+func (l *Listener) isClosed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.closed
+}
+
 // takeArrivals returns the new connections and whether the listener was closed, and closes it if asked to.
 func (l *Listener) takeArrivals(closing bool) (arrivals []arrival, closed bool) {
 	l.mu.Lock()

@@ -18,7 +18,7 @@ const sampleInterval = time.Second
 
 // Config sets up a [Collector]. The zero value is the default.
 type Config struct {
-	// Labels are put on every metric, as in {"zone": "north"}.
+	// Labels are put on every metric, as in {"zone": "north"}. New panics on a name that a metric already uses.
 	Labels map[string]string
 	// Usage adds the bytes sent by component and by call, which keeps [server.Server.Meter] running.
 	Usage bool

@@ -1,6 +1,10 @@
 package metrics
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/cellcast/cellcast/systems/inspect/internal/stopwatch"
@@ -51,7 +55,17 @@ func (f *family) collect(to chan<- prometheus.Metric, stats *server.Stats) {
 	}
 }
 
+// checkLabels says plainly what Prometheus would otherwise report obscurely, or only at a scrape.
+func checkLabels(labels prometheus.Labels) {
+	for name := range labels {
+		if name == "" || strings.HasPrefix(name, "__") || slices.Contains([]string{"stage", "reason", "component", "call", "le"}, name) {
+			panic(fmt.Sprintf("cellcast: metrics.Config.Labels has %q, which is reserved or not a label's name; choose another", name))
+		}
+	}
+}
+
 func (c *Collector) declare(labels prometheus.Labels) {
+	checkLabels(labels)
 	c.declareStats(labels)
 	c.componentBytes = prometheus.NewDesc(prefix+"component_sent_bytes_total", "Bytes of state sent, by component, estimated from a sample of connections.", []string{"component"}, labels)
 	c.callBytes = prometheus.NewDesc(prefix+"call_sent_bytes_total", "Bytes of calls and messages sent, by name.", []string{"call"}, labels)

@@ -7,7 +7,7 @@ import { byId, surface } from "./dom.js";
 /** @param {number} value */
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * ([1, 2, 4, 6, 8].find((step) => step * unit >= value) ?? 10);
+  return unit * ([1, 1.5, 2, 3, 4, 6, 8].find((step) => step * unit >= value) ?? 10);
 }
 
 /**
@@ -20,7 +20,7 @@ export function drawChart(id, times, series, { format, least, stacked }) {
   const { context, width, height } = surface(/** @type {HTMLCanvasElement} */ (byId(id)));
   const sums = times.map(() => 0);
   const lines = series.map(({ values }) => values.map((value, i) => (stacked ? (sums[i] += value) : value)));
-  const top = roundUp(lines.flat().reduce((most, value) => (value > most ? value : most), least));
+  const top = roundUp(lines.flat().reduce((most, value) => (1.1 * value > most ? 1.1 * value : most), least));
   const [ceiling, floor] = [16, height - 16];
   const now = times.at(-1) ?? 0;
   const span = Math.max(5000, now - (times[0] ?? 0));

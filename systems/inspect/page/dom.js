@@ -41,9 +41,10 @@ export function terms(pairs) {
  * @param {string} colour
  * @param {string} name
  * @param {string} value
+ * @param {string} shape is a class of the swatch
  */
-export function legendItem(colour, name, value) {
-  const swatch = element("i", "");
+export function legendItem(colour, name, value, shape = "") {
+  const swatch = element("i", shape);
   swatch.style.background = colour;
   const item = element("li", "", swatch, element("span", "", name), element("b", "", value));
   item.title = name;

@@ -24,7 +24,7 @@ export function showExplanation(answer, picks, frame, interval) {
   show("actor", !actor ? [] : [
     element("h3", "", `${actor.name || "Actor"} #${picks.actor}${actor.dormant ? " (dormant)" : ""}`),
     facts([
-      ...(actor.owner === "0" ? [] : [["Owner", actor.owner === picks.player ? "this player" : `player ${actor.owner}`]]),
+      ...(actor.owner === "0" ? [] : [["Owner", actor.owner === picks.player ? "this player" : `player #${actor.owner}`]]),
       ...actor.components.flatMap(({ name, fields }) =>
         fields.length ? fields.map((f) => [f.name ? `${name}.${f.name}` : name, f.value]) : [[name, "present"]]),
     ]),

@@ -33,4 +33,4 @@ export const byteRate = (value) => `${bytes(value)}/s`;
  * @param {string} name
  * @param {string} id
  */
-export const playerName = (name, id) => name || `player ${id}`;
+export const playerName = (name, id) => name || `player #${id}`;

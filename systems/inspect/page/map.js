@@ -64,6 +64,7 @@ export class MapView {
       ? [
           legendItem(inks[ink.sent], `sent to ${viewerName}`, count(sent.length)),
           legendItem(inks[ink.unsent], "not sent", count(frame.count - sent.length)),
+          legendItem("none", "a player", "", "ring"),
         ]
       : classLegend(frame);
     if (cellSize) items.push(legendItem("#2b3446", "grid cell", `${number(cellSize)} wide`));

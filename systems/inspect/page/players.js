@@ -1,7 +1,7 @@
 // The list of players.
 
 import { byId, element, onChoice } from "./dom.js";
-import { byteRate, count, milliseconds, percent, playerName } from "./format.js";
+import { byteRate, count, milliseconds, percent } from "./format.js";
 
 const maxRows = 100;
 
@@ -51,7 +51,7 @@ export class PlayerList {
     while (body.rows.length > listed.length) body.deleteRow(-1);
     listed.forEach((p, i) => {
       const row = body.rows[i] ?? body.insertRow();
-      const texts = [playerName(p.name, p.id), milliseconds(Math.round(p.roundTrip)), percent(p.loss), byteRate(p.rate)];
+      const texts = [p.name || `#${p.id}`, milliseconds(Math.round(p.roundTrip)), percent(p.loss), byteRate(p.rate)];
       texts.forEach((text, column) => {
         const cell = row.cells[column] ?? row.appendChild(element("td", ""));
         if (cell.textContent !== text) cell.textContent = text;
