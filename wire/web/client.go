@@ -20,7 +20,7 @@ type client struct {
 	cancel context.CancelFunc
 	// dialled is written once, by the goroutine that dials.
 	dialled   chan dialResult
-	onConnect func(Protocol)
+	onConnect func(Connection)
 
 	conn          *conn
 	arena         []byte
@@ -52,7 +52,7 @@ func (c *client) awaitDial(now time.Time, events []wire.Event) []wire.Event {
 			return append(events, wire.Event{Kind: wire.Disconnected, Conn: clientConn, Err: result.err})
 		}
 		if c.conn = result.conn; c.onConnect != nil {
-			c.onConnect(result.protocol)
+			c.onConnect(Connection{Protocol: result.protocol})
 		}
 		return append(events, result.conn.begin(now, clientConn, &wire.Peer{Address: result.address}))
 	default:

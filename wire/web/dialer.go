@@ -38,10 +38,15 @@ type Dialer struct {
 
 	// Only is the one protocol to use. Zero means WebTransport, or a WebSocket if that fails or takes 3 s.
 	Only Protocol
-	// OnConnect, if set, is told the protocol of each connection. It runs in the transport's Receive.
-	OnConnect func(Protocol)
+	// OnConnect, if set, is told of each connection as it opens. It runs in the transport's Receive.
+	OnConnect func(Connection)
 	// Timeout bounds the wait for a token, and then again the handshake. Zero means 10 s.
 	Timeout time.Duration
+}
+
+// Connection describes a connection that a [Dialer] has made.
+type Connection struct {
+	Protocol Protocol
 }
 
 // NewDialer returns a dialer for the listener whose handler is at the URL.

@@ -126,7 +126,7 @@ func TestFallsBackToAWebSocket(t *testing.T) {
 			t.Parallel()
 			var used web.Protocol
 			dialer := newSite(t, c.config).dialer(0)
-			dialer.OnConnect = func(p web.Protocol) { used = p }
+			dialer.OnConnect = func(c web.Connection) { used = c.Protocol }
 			newEnd(t, dialer.Dial("")).next(wire.Connected)
 			assert.Equal(t, c.want, used)
 		})

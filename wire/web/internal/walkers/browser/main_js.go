@@ -22,7 +22,7 @@ func main() {
 	}
 	dialer := web.NewDialer(state.Get("url").String())
 	dialer.Header = map[string][]string{"Authorization": {"Bearer opensesame"}}
-	dialer.OnConnect = func(p web.Protocol) { state.Set("protocol", p.String()) }
+	dialer.OnConnect = func(c web.Connection) { state.Set("protocol", c.Protocol.String()) }
 	world := ecs.NewWorld()
 	cl, err := client.New(&world, walkers.Schema, dialer, client.Config{})
 	if err != nil {
