@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"math"
 	"math/bits"
 	"reflect"
 )
@@ -23,49 +22,60 @@ func (q *Quantiser) Block(section *Section, b *Block, rows uint64, cells []Cell)
 	stride := len(section.formats)
 	for i := range section.scalars {
 		s, others := &section.scalars[i], rows
-		var quickly uint64
 		switch s.quick {
 		case reflect.Float64:
-			quickly, others = quantiseFloats[float64](s, b, rows, cells[s.cell:], stride, q.Now)
+			others = quantiseFloats[float64](s, b.First.Add(s.offset), b.Size, rows, &q.values)
 		case reflect.Float32:
-			quickly, others = quantiseFloats[float32](s, b, rows, cells[s.cell:], stride, q.Now)
+			others = quantiseFloats[float32](s, b.First.Add(s.offset), b.Size, rows, &q.values)
 		}
-		for changed |= quickly; others != 0; others &= others - 1 {
+		good := rows
+		for ; others != 0; others &= others - 1 {
 			row := bits.TrailingZeros64(others) % BlockRows
-			quantised, good := q.scalar(s, b.First.Add(uintptr(row)*b.Size+s.offset))
-			if good && s.store(cells[int(b.Slots[row])*stride+int(s.cell):], quantised, q.Now) {
-				changed |= 1 << row
+			value, usable := q.scalar(s, b.First.Add(uintptr(row)*b.Size+s.offset))
+			if q.values[row] = value; !usable {
+				good &^= 1 << row
 			}
 			if q.Problem != 0 {
 				troubled, q.Problem = troubled|1<<row, 0
 			}
 		}
+		changed |= storeCells(cells[s.cell:], stride, b.Slots, good, &q.values, s.mask, q.Now)
+		if s.wide {
+			for rest := good; rest != 0; rest &= rest - 1 {
+				value := &q.values[bits.TrailingZeros64(rest)%BlockRows]
+				*value = uint64(highHalf(*value))
+			}
+			changed |= storeCells(cells[s.cell+1:], stride, b.Slots, good, &q.values, s.mask, q.Now)
+		}
 	}
 	return changed, troubled
 }
 
-// quantiseFloats handles the commonest field: a float that has a step or is an angle. It returns the rows that
-// changed, and those that it left because they are out of range.
-func quantiseFloats[F float32 | float64](s *scalar, b *Block, rows uint64, cells []Cell, stride int, now Epoch) (changed, left uint64) {
-	first := b.First.Add(s.offset)
+// The loops below are kept small, so that all that they use stays in registers.
+
+// quantiseFloats handles the commonest field: a float that has a step or is an angle. It returns the rows that it
+// left because they are out of range.
+func quantiseFloats[F float32 | float64](s *scalar, first Address, size uintptr, rows uint64, values *[BlockRows]uint64) (left uint64) {
 	for ; rows != 0; rows &= rows - 1 {
-		row, bit := bits.TrailingZeros64(rows)%BlockRows, rows&-rows
-		value := float64(*At[F](first.Add(uintptr(row) * b.Size)))
-		if !(value >= s.min && value <= s.max) {
-			left |= bit
-			continue
-		}
-		quantised, at := uint64(s.steps(value)-s.lowest), int(b.Slots[row])*stride
-		cell, low := &cells[at], uint32(quantised)&s.mask
-		// Whether it changed cannot be predicted, so both outcomes are worked out and one is picked.
-		travel, epoch, differs := cell.travelTo(low, s.mask, now), now, bit
-		if oldTravel, oldEpoch := cell.travel, cell.epoch; low == cell.value {
-			travel, epoch, differs = oldTravel, oldEpoch, 0
-		}
-		cell.travel, cell.epoch, cell.value = travel, epoch, low
-		if changed |= differs; s.wide && cells[at+1].set(highHalf(quantised), math.MaxUint32, now) {
-			changed |= bit
+		row := bits.TrailingZeros64(rows) % BlockRows
+		value := float64(*At[F](first.Add(uintptr(row) * size)))
+		if values[row] = uint64(s.steps(value) - s.lowest); !(value >= s.min && value <= s.max) {
+			left |= rows & -rows
 		}
 	}
-	return changed, left
+	return left
+}
+
+// storeCells returns the rows that it changed. It finds those without a branch, since they cannot be predicted.
+func storeCells(cells []Cell, stride int, slots *[BlockRows]int32, rows uint64, values *[BlockRows]uint64, mask uint32, now Epoch) (changed uint64) {
+	for ; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % BlockRows
+		difference := uint64(uint32(values[row])&mask ^ cells[int(slots[row])*stride].value)
+		changed |= rows & -rows & uint64(-int64(difference)>>63)
+	}
+	for rows = changed; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % BlockRows
+		cells[int(slots[row])*stride].change(uint32(values[row])&mask, mask, now)
+	}
+	return changed
 }

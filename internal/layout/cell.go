@@ -33,14 +33,14 @@ func (c *Cell) set(value, mask uint32, now Epoch) bool {
 	if value == c.value {
 		return false
 	}
-	*c = Cell{travel: c.travelTo(value, mask, now), epoch: now, value: value}
+	c.change(value, mask, now)
 	return true
 }
 
-func (c *Cell) travelTo(value, mask uint32, now Epoch) uint64 {
+func (c *Cell) change(value, mask uint32, now Epoch) {
 	step := min((value-c.value)&mask, (c.value-value)&mask)
 	travel := c.travel * ageing[min(now-c.epoch, WindowEpochs)%8]
-	return travel + min(uint64(step), farTravel-travel&0xffff)
+	c.travel, c.epoch, c.value = travel+min(uint64(step), farTravel-travel&0xffff), now, value
 }
 
 // windowTravel bounds how far the value is from any that it had in the window.

@@ -351,7 +351,8 @@ func (c *compiler) addScalar(t reflect.Type, s scalar, words tag, at site) error
 	if s.wide {
 		run.formats = append(run.formats, s.format())
 	}
-	fmt.Fprintf(&c.signature, "%d %v %g %g %g %d %d;", s.operation, s.kind, s.min, s.max, s.scale, s.lowest, s.span)
+	fmt.Fprintf(&c.signature, "%d %v %x %x %x %d %d;",
+		s.operation, s.kind, math.Float64bits(s.min), math.Float64bits(s.max), math.Float64bits(s.scale), s.lowest, s.span)
 	return cmp.Or(words.refuseLeftovers(t.String()), run.checkSize())
 }
 

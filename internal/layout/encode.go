@@ -82,15 +82,24 @@ func (s *Section) ShortDelta(code uint64, length int, cells []Cell, now Epoch) (
 	if !s.IsSmall() {
 		return 0, length + 65
 	}
-	cells = cells[:len(s.formats)]
+	formats := s.formats
+	cells = cells[:len(formats)]
 	for i := range cells {
-		cell, f := &cells[i], s.formats[i]
 		// This is format.change for its usual case, without a branch on whether the cell changed.
-		short := shortChanges[bits.Len32(uint32(cell.windowTravel(now))<<1|1)&31]
-		change, width := (uint64(cell.value)<<codeBits|uint64(short.code))&uint64(short.mask), int(short.width)
-		if short.width >= f.shortLimit {
-			change, width = f.change(cell, Window(now))
+		short := &shortChanges[bits.Len32(uint32(cells[i].windowTravel(now))<<1|1)&31]
+		if short.width >= formats[i].shortLimit {
+			return s.finishShortDelta(code, length, cells, i, now)
 		}
+		code |= (uint64(cells[i].value)<<codeBits | uint64(short.code)) & uint64(short.mask) << (length & 63)
+		length += int(short.width)
+	}
+	return code, length
+}
+
+// finishShortDelta is apart so that the loop of ShortDelta makes no call, and keeps its values in registers.
+func (s *Section) finishShortDelta(code uint64, length int, cells []Cell, first int, now Epoch) (uint64, int) {
+	for i := first; i < len(cells); i++ {
+		change, width := s.formats[i].change(&cells[i], Window(now))
 		code |= change << (length & 63)
 		length += width
 	}

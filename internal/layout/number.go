@@ -168,7 +168,10 @@ func (s *scalar) format() format {
 
 // steps rounds halves up. The conversion stops a compiler from fusing the operations, so all machines agree.
 func (s *scalar) steps(value float64) int64 {
-	return int64(math.Floor(float64((value-s.origin)*s.scale) + 0.5))
+	exact := float64((value-s.origin)*s.scale) + 0.5
+	// This is math.Floor without the call that makes a loop spill: one less if cutting the fraction went up.
+	cut := int64(exact)
+	return cut + int64(math.Float64bits(exact-float64(cut)))>>63
 }
 
 // inRange compares as the field's own type does: a float32 cannot hold a bound such as 0.1 exactly.

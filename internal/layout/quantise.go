@@ -46,6 +46,7 @@ type Quantiser struct {
 
 	custom wire.BitWriter
 	listed []bool
+	values [BlockRows]uint64
 }
 
 func (q *Quantiser) report(problem Problem, field uint16) {

@@ -67,7 +67,7 @@ func (t *tag) setFlag(word string) error {
 	case "custom", "dynamic":
 		t.switchable = true
 	case "min", "max", "step", "bits", "len", "count":
-		return fmt.Errorf("%q needs a value; write %s=...", word, word)
+		return fmt.Errorf("%q needs a value; write %s=VALUE", word, word)
 	case "-":
 		return errors.New(`"-" leaves the field out, so it must be the whole tag`)
 	default:

@@ -56,14 +56,17 @@ func (g *Graph) Unpin(c Conn) {
 	conn.pinned = conn.pinned[:0]
 }
 
-// StartListing begins this tick's list of what the game's nodes give a connection.
-func (g *Graph) StartListing(c Conn) {
+// StartListing begins this tick's list of what the game's nodes give a connection, with those of the last that stay.
+func (g *Graph) StartListing(c Conn, stays func(Actor) bool) {
 	conn := g.conns[c]
-	for _, a := range conn.listed {
+	conn.listed = slices.DeleteFunc(conn.listed, func(a Actor) bool {
+		if g.Exists(a) && stays(a) {
+			return false
+		}
 		conn.isListed.Delete(a)
 		g.propose(c, a)
-	}
-	conn.listed = conn.listed[:0]
+		return true
+	})
 }
 
 // ListFor adds an actor to that list.

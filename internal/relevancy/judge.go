@@ -9,11 +9,10 @@ import (
 // Reason is the rule that decided a pair.
 type Reason uint8
 
-// The reasons for which an actor is relevant, and after them those for which it is not.
+// The reasons. Package repgraph exports their numbers, so a new one goes last.
 const (
 	Owned Reason = iota + 1
 	ViewTarget
-	CallTarget
 	AlwaysRelevant
 	ListedForGroup
 	ListedByNode
@@ -32,10 +31,12 @@ const (
 	ParentIrrelevant
 	Hidden
 	OutOfRange
+
+	CallTarget
 )
 
 // Relevant reports whether the reason is one for sending.
-func (r Reason) Relevant() bool { return r >= Owned && r <= Lingering }
+func (r Reason) Relevant() bool { return r >= Owned && r <= Lingering || r == CallTarget }
 
 // Audience returns what a connection is to an actor.
 func (g *Graph) Audience(c Conn, a Actor) layout.Audience {

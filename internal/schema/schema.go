@@ -42,6 +42,14 @@ type Coordinate struct {
 	Kind   reflect.Kind
 }
 
+// In reads the coordinate from a component.
+func (c Coordinate) In(component layout.Address) float64 {
+	if c.Kind == reflect.Float64 {
+		return *layout.At[float64](component.Add(c.Offset))
+	}
+	return component.Add(c.Offset).Float(c.Kind)
+}
+
 // CallKind says who makes a call and who runs it.
 type CallKind uint8
 

@@ -170,7 +170,7 @@ func (s *Store) quantise(l *lane, i Index, c *shapeComponent, at layout.Address,
 
 // locate notes an actor's position, and reports whether it is finite.
 func (l *lane) locate(actor Index, c *shapeComponent, at layout.Address) bool {
-	x, y := at.Add(c.Ground[0].Offset).Float(c.Ground[0].Kind), at.Add(c.Ground[1].Offset).Float(c.Ground[1].Kind)
+	x, y := c.Ground[0].In(at), c.Ground[1].In(at)
 	l.moves = append(l.moves, Move{X: x, Y: y, Actor: actor})
 	return math.Abs(x) <= math.MaxFloat64 && math.Abs(y) <= math.MaxFloat64
 }
@@ -246,11 +246,17 @@ func (s *Store) dropRepeatedTroubles() {
 }
 
 func (l *lane) markDirty(i Index, o *object, changed layout.Audiences) {
-	for audience := range l.dirty {
-		l.dirty[audience][i/64] |= uint64(changed>>audience&1) << (uint32(i) % 64)
-	}
+	word, bit := uint32(i)/64, uint64(1)<<(uint32(i)%64)
 	if changed.Has(layout.Other) {
-		o.flags |= isRestless
+		if l.dirty[layout.Other][word] |= bit; o.flags&isRestless == 0 {
+			o.flags |= isRestless
+		}
+	}
+	if changed.Has(layout.Owner) {
+		l.dirty[layout.Owner][word] |= bit
+	}
+	if changed.Has(layout.Driver) {
+		l.dirty[layout.Driver][word] |= bit
 	}
 }
 

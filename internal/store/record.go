@@ -5,6 +5,7 @@ import (
 
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -155,6 +156,16 @@ func (s *Store) writeChanges(w *wire.BitWriter, i Index, audience layout.Audienc
 		changed := b.Lacks(o.shape.sections[n].stamps[o.row])
 		if w.WriteBool(changed); changed {
 			section.WriteDelta(w, section.value(o.row), b)
+		}
+	}
+}
+
+// Expect asks for the memory that a full record of an actor will read.
+func (s *Store) Expect(actor Index) {
+	vector.Prefetch(&s.identities[actor])
+	for o, n := &s.objects[actor], 0; o.shape != nil && n < len(o.shape.sections); n++ {
+		if cells := o.shape.sections[n].value(o.row).Cells; len(cells) > 0 {
+			vector.Prefetch(&cells[0])
 		}
 	}
 }

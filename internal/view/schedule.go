@@ -120,6 +120,9 @@ func (v *View) plan(anyPaced bool) {
 func (v *View) admit() {
 	v.arrivals, v.next = v.arrivals[:copy(v.arrivals, v.arrivals[v.next:])], 0
 	waiting := len(v.arrivals)
+	for _, s := range v.unpaced[:min(len(v.unpaced), 16)] {
+		v.frame.Store.Expect(v.actors[s])
+	}
 	for _, s := range v.unpaced {
 		if v.actors[s] == 0 || v.levels[s] != 0 {
 			continue

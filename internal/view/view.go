@@ -108,7 +108,7 @@ type View struct {
 	// The rest is not read in a tick in which no actor comes or goes.
 	slots []slot
 	count int
-	// closing maps the id in each closing slot to one more than the slot.
+	// closing maps the id of each actor that is closing, and may come back, to one more than the slot.
 	closing  intmap.Map[wire.NetID]
 	streams  map[int32]streamed
 	thawedBy map[int32]uint32
@@ -211,7 +211,9 @@ func (v *View) Close(s int32, ending protocol.Ending, scratch *Scratch) {
 		return
 	}
 	b.gone |= bit
-	v.closing.Set(v.slots[s].id, s+1)
+	if ending == protocol.Irrelevant {
+		v.closing.Set(v.slots[s].id, s+1)
+	}
 	if ending == protocol.Travelled || v.hasCalls(s) {
 		v.streamClose(s, scratch)
 	} else {
@@ -222,7 +224,9 @@ func (v *View) Close(s int32, ending protocol.Ending, scratch *Scratch) {
 func (v *View) free(s int32) {
 	b, bit := v.locate(s)
 	b.used, b.gone, b.pending, b.frozen = b.used&^bit, b.gone&^bit, b.pending&^bit, b.frozen&^bit
-	v.closing.Delete(v.slots[s].id)
+	if v.slots[s].ending == protocol.Irrelevant {
+		v.closing.Delete(v.slots[s].id)
+	}
 	delete(v.streams, s)
 }
 

@@ -34,6 +34,14 @@ func (c *Client) OnDespawn(hook func(Despawn)) (remove func()) { return c.onDesp
 // Entity returns the entity that stands for an id, or the zero entity.
 func (c *Client) Entity(id wire.NetID) ecs.Entity { return c.mirror.Entity(id) }
 
+// ID returns the id that an entity has on the server, or zero for one of the client's own.
+func (c *Client) ID(e ecs.Entity) wire.NetID {
+	if o := c.mirror.ByEntity(e); o != nil {
+		return o.ID
+	}
+	return 0
+}
+
 // Role returns the client's role for an entity: [rep.Authority] for its own, and [rep.NoRole] if it does not exist.
 func (c *Client) Role(e ecs.Entity) rep.Role {
 	switch o := c.mirror.ByEntity(e); {

@@ -45,10 +45,7 @@ func callOf[T any](c *Client, h schema.Handle) (int, *typedCall[T]) {
 }
 
 func (c *Client) identify(reference layout.Address) wire.NetID {
-	if o := c.mirror.ByEntity(*layout.At[ecs.Entity](reference)); o != nil {
-		return o.ID
-	}
-	return 0
+	return c.ID(*layout.At[ecs.Entity](reference))
 }
 
 func (t *typedCall[T]) run(r Request, encoded []byte) bool {

@@ -196,6 +196,9 @@ func (c *Client) shutDown() {
 // World returns the client's world.
 func (c *Client) World() *ecs.World { return c.ecsWorld }
 
+// Schema returns the client's schema.
+func (c *Client) Schema() *rep.Schema { return (*rep.Schema)(c.schema) }
+
 // Now returns the time last passed to Receive or Send.
 func (c *Client) Now() time.Time { return c.clock.Now }
 

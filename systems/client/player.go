@@ -85,6 +85,9 @@ func (c *Client) AddPlayer(login Login) (*Player, error) {
 // Joined reports whether the player is in play.
 func (p *Player) Joined() bool { return p.state == joined }
 
+// ID returns the id of the player's controller, by which the server and other players know it, or zero before it joins.
+func (p *Player) ID() wire.NetID { return p.controller }
+
 // canSend is false between the two servers of a handoff.
 func (p *Player) canSend() bool { return p.Joined() && !p.client.conn.isOver }
 

@@ -68,7 +68,8 @@ func (s *Server) runNodes() {
 		if c == nil || c.phase != playing {
 			continue
 		}
-		s.graph.StartListing(c.index)
+		// No node can list a destroyed entity, whose actor stays a tick for its calls.
+		s.graph.StartListing(c.index, s.store.IsVanished)
 		for p := range c.players {
 			s.gather.Player = p
 			hooks.Run(&s.nodes, &s.gather)
