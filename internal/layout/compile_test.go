@@ -66,7 +66,7 @@ func TestCompileErrors(t *testing.T) {
 		{[1<<17 + 1]bool{}, "", "shorten it"},
 		{[3][1 << 16]bool{}, "", "split it"},
 		{0, "ownr", "the words are min, max"},
-		{0, "min", "write min=..."},
+		{0, "min", "write min="},
 		{0, "owner=1", "remove =1"},
 		{0, "min=1,min=2", "remove one"},
 		{0, "owner,skipowner", "keep one"},

@@ -108,6 +108,9 @@ func carriers(condition rep.Condition) []carrier {
 func TestEveryCondition(t *testing.T) {
 	for condition := range rep.Condition(len(entitled)) {
 		for n, carrier := range carriers(condition) {
+			if testing.Short() && n != int(condition)%5 {
+				continue
+			}
 			t.Run(fmt.Sprint(carrier.name, " ", condition), func(t *testing.T) {
 				for role := range 3 {
 					g := rig.New(t, schemaWith(carrier.item), rig.Options{Seed: uint64(3*n + role), Conditions: rig.Rough})

@@ -3,6 +3,8 @@ package state_test
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,13 +30,18 @@ type entry struct {
 }
 
 // sizesWith returns the size of each tick's packet about a moving actor, from the tick of an edit of its ledger.
-func sizesWith(t *testing.T, latency time.Duration, edit func(*ledger)) (sizes []int) {
-	g := rig.New(t, schemaWith(rep.Component[ledger]("ledger")), rig.Options{Conditions: simnet.Conditions{Latency: latency}})
+// The latencies are the measured client's and another's.
+func sizesWith(t *testing.T, latencies [2]time.Duration, edit func(*ledger)) (sizes []int) {
+	g := rig.New(t, schemaWith(rep.Component[ledger]("ledger")), rig.Options{})
 	var start ledger
 	for i := range start.Array {
 		start.Array[i], start.Keyed = g.Random.Uint32(), append(start.Keyed, entry{uint32(i), g.Random.Uint32()})
 	}
-	a, e := joinAt(g, 0, 0), g.Spawn(place{}, start)
+	for _, latency := range latencies {
+		conditions := simnet.Conditions{Latency: latency}
+		joinAt(g, 0, 0).Link.SetConditions(conditions, conditions)
+	}
+	a, e := g.Clients[0], g.Spawn(place{}, start)
 	tapped := tapInto(a)
 	for tick := range 250 {
 		if rig.Get[place](g.World, e).X += 0.25; tick == 180 {
@@ -49,10 +56,11 @@ func sizesWith(t *testing.T, latency time.Duration, edit func(*ledger)) (sizes [
 }
 
 // PROP-2, PROP-12: one changed element of a thousand adds at most 16 bytes a packet, and none from 16 ticks after its
-// acknowledgement.
+// acknowledgement, however slow another client is.
 func TestOneChangedElementIsCheap(t *testing.T) {
-	for _, latency := range []time.Duration{0, 50 * time.Millisecond, 250 * time.Millisecond} {
-		without, roundTrip := sizesWith(t, latency, func(*ledger) {}), 1+int(2*latency*tickRate/time.Second)
+	const ms = time.Millisecond
+	for _, latency := range [][2]time.Duration{{0, 1000 * ms}, {0, 0}, {0, 170 * ms}, {0, 200 * ms}, {50 * ms, 50 * ms}, {250 * ms, 500 * ms}}[:scaled(6)] {
+		without, roundTrip := sizesWith(t, latency, func(*ledger) {}), 1+int(2*latency[0]*tickRate/time.Second)
 		for name, edit := range map[string]func(*ledger){
 			"first of the array": func(l *ledger) { l.Array[0] = 0x80000001 },
 			"last of the array":  func(l *ledger) { l.Array[999] = 0x80000001 },
@@ -143,6 +151,9 @@ func TestChangesAreFoundOnceForAll(t *testing.T) {
 
 // Actors move, cross the edge of view, come and go, under loss, with hooks on the clients.
 func TestSteadyPlayDoesNotAllocate(t *testing.T) {
+	if build, found := debug.ReadBuildInfo(); found && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector turns off optimisations that save allocations")
+	}
 	for _, config := range []server.Config{{}, {ByteRate: 10000, Workers: 2}} {
 		g := rig.New(t, plainSchema, rig.Options{Conditions: rig.Rough, Server: config})
 		ids := []ecs.ID{ecs.ComponentID[place](g.World), ecs.ComponentID[score](g.World), ecs.ComponentID[rep.Actor](g.World)}

@@ -27,7 +27,7 @@ func playCrowd(t *testing.T, workers, byteRate int) (taps []*tap) {
 	g := rig.New(t, plainSchema, rig.Options{Seed: 3, Conditions: rig.Rough, Server: server.Config{Workers: workers, ByteRate: byteRate}})
 	somewhere := func() place { return place{g.Random.Float64() * 1500, g.Random.Float64() * 1500} }
 	var actors []ecs.Entity
-	for range 5000 {
+	for range scaled(5000) {
 		actors = append(actors, g.Spawn(somewhere(), score{}))
 	}
 	for n := range 6 {

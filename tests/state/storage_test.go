@@ -160,7 +160,7 @@ func TestPointersSurviveArchetypeMoves(t *testing.T) {
 	g := rig.New(t, schemaWith(rep.Component[diary]("diary")), rig.Options{})
 	a := g.Join()
 	var actors []ecs.Entity
-	for n := range 2000 {
+	for n := range scaled(2000) {
 		actors = append(actors, g.Spawn(diaryOf(n)))
 	}
 	g.Settle()
