@@ -1,0 +1,276 @@
+package cluster_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/cluster"
+)
+
+var (
+	chaosHandoffs = flag.Int("handoffs", 0, "try every fault at every step, among at least this many handoffs")
+	chaosSeed     = flag.Uint64("seed", 1, "the seed of TestChaos")
+)
+
+const (
+	chaosLease = 600 * time.Millisecond
+	chaosUsers = 12
+)
+
+var (
+	zoneNames = []string{"a", "b", "c"}
+	steps     = []string{"offer", "answer", "prepare", "ready", "release", "released", "claim"}
+	// A zone that stalls neither ticks nor reaches NATS, and one that is cut off still ticks. Both come back.
+	faults = []string{
+		"source crashes", "target stalls", "client stops", "node stops", "target crashes", "source stalls",
+		"source is cut off", "target is cut off", "node vanishes",
+	}
+)
+
+// trial is one fault, just before or just after the message of one step is written to NATS.
+type trial struct {
+	step, fault string
+	written     bool
+}
+
+// Players with counted gold roam three zones on three NATS nodes, while something is stopped at each step of a
+// handoff. The audit checks every tick and every arrival. The seed fixes the faults and their order, not the timing.
+func TestChaos(t *testing.T) {
+	random := rand.New(rand.NewPCG(*chaosSeed, 0))
+	trials, between := planTrials(random)
+	c := &chaos{world: newWorld(t, 3), random: random, byName: map[string]*zone{}, exchanges: map[uint64]*exchange{}}
+	c.audit = newAudit(t, random)
+	c.tap, c.system = c.watch, c.play
+	for _, name := range zoneNames {
+		c.startZone(name)
+	}
+	for _, next := range trials {
+		c.roam(between)
+		c.run(next)
+	}
+	c.roam(max(between, *chaosHandoffs-c.audit.handoffs))
+
+	// Every player comes back whole from an orderly stop of the whole world.
+	c.isRoaming = false
+	c.recover()
+	for _, name := range zoneNames {
+		if z := c.byName[name]; z.Close(c.context()) == nil {
+			c.audit.confirmAll(z)
+		}
+		c.crash(c.byName[name])
+	}
+	c.startZone("a")
+	c.recover()
+	t.Logf("%d faults; %v", len(trials), c.audit)
+}
+
+func planTrials(random *rand.Rand) (trials []trial, handoffsBetween int) {
+	if *chaosHandoffs == 0 {
+		for i, step := range random.Perm(len(steps)) {
+			trials = append(trials, trial{steps[step], faults[i], random.IntN(2) == 0})
+		}
+		if testing.Short() {
+			trials = trials[:2]
+		}
+		return trials, 10
+	}
+	for _, step := range steps {
+		for _, fault := range faults {
+			trials = append(trials, trial{step, fault, false}, trial{step, fault, true})
+		}
+	}
+	random.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
+	return trials, *chaosHandoffs / len(trials)
+}
+
+type chaos struct {
+	*world
+	random    *rand.Rand
+	audit     *audit
+	isRoaming bool
+
+	// mu guards what the lines' goroutines touch.
+	mu        sync.Mutex
+	byName    map[string]*zone
+	byUser    [chaosUsers + 1]*bot
+	exchanges map[uint64]*exchange
+	lastOffer *exchange
+	armed     *trial
+	// repair undoes the fault, once it has struck.
+	repair func()
+}
+
+// exchange is a handoff as seen on the lines.
+type exchange struct {
+	user           uint64
+	source, target string
+	isReleased     bool
+}
+
+func (c *chaos) startZone(name string) {
+	z, err := c.try(name, setup{Config: cluster.Config{Lease: chaosLease, Timeout: time.Second, CheckpointInterval: time.Second}})
+	require.NoError(c.tb, err)
+	c.audit.watch(z)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byName[name] = z
+}
+
+func (c *chaos) play(z *zone) {
+	c.audit.tick(z)
+	for p := range z.server.Players {
+		if c.isRoaming && c.random.IntN(8) == 0 {
+			// Refusals are part of the game here: the target may be down, or the player already on its way.
+			_ = z.Handoff(p, zoneNames[c.random.IntN(len(zoneNames))])
+		}
+	}
+}
+
+// logInAll starts a new client, where the door says, for each user whose client has stopped or lost its server.
+func (c *chaos) logInAll() {
+	for user := uint64(1); user <= chaosUsers; user++ {
+		old := c.byUser[user]
+		if old != nil && old.err == nil && !old.isPaused.Load() {
+			continue
+		}
+		var to cluster.ZoneInfo
+		var err error
+		if c.await(func(ctx context.Context) { to, err = c.door.Route(ctx, user, "") }); err != nil {
+			continue
+		}
+		c.bots = slices.DeleteFunc(c.bots, func(b *bot) bool { return b == old })
+		c.mu.Lock()
+		c.byUser[user] = c.dial(user, to.Name, client.Config{})
+		c.mu.Unlock()
+	}
+}
+
+func (c *chaos) playUntil(what string, holds func() bool) {
+	c.tb.Helper()
+	c.until(what, func() bool {
+		c.logInAll()
+		return holds()
+	})
+}
+
+func (c *chaos) roam(handoffs int) {
+	c.isRoaming = true
+	goal := c.audit.handoffs + handoffs
+	c.playUntil("enough players have moved", func() bool { return c.audit.handoffs >= goal })
+}
+
+// recover plays until each user has been seen in play, with a working client, since it was called.
+func (c *chaos) recover() {
+	seen := map[uint64]bool{}
+	c.playUntil("every player is back", func() bool {
+		for _, b := range c.bots {
+			if b.err == nil && b.Player().Joined() && slices.ContainsFunc(c.zones, func(z *zone) bool { return z.Player(b.user) != nil }) {
+				seen[b.user] = true
+			}
+		}
+		return len(seen) == chaosUsers
+	})
+}
+
+func (c *chaos) run(next trial) {
+	c.mu.Lock()
+	c.armed, c.repair = &next, nil
+	c.mu.Unlock()
+	var repair func()
+	c.playUntil(fmt.Sprint("it is time for ", next), func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		repair = c.repair
+		return repair != nil
+	})
+	repair()
+	c.recover()
+}
+
+// watch runs inside a zone's write to NATS.
+func (c *chaos) watch(writer, subject string, data []byte, written bool) {
+	step, user := cluster.StepOf(subject, data)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	x := c.exchanges[user]
+	switch {
+	case step == "offer":
+		x = &exchange{user: user, source: writer, target: strings.Split(subject, ".")[3]}
+		c.exchanges[user], c.lastOffer = x, x
+	case step == "answer" && c.lastOffer != nil && c.lastOffer.target == writer:
+		x = c.lastOffer
+	case x == nil:
+		return
+	case step == "release":
+		x.isReleased = true
+	case step == "write" && x.isReleased && x.target == writer:
+		step, x.isReleased = "claim", !written
+	}
+	if t := c.armed; t != nil && t.step == step && t.written == written {
+		c.armed, c.repair = nil, c.strike(t.fault, x)
+	}
+}
+
+// strike causes a fault at once, and returns what the test's own goroutine does to end it.
+func (c *chaos) strike(fault string, x *exchange) (repair func()) {
+	victim, how, _ := strings.Cut(fault, " ")
+	z := c.byName[map[string]string{"source": x.source, "target": x.target}[victim]]
+	switch {
+	case victim == "client":
+		c.byUser[x.user].isPaused.Store(true)
+		return func() {}
+	case victim == "node":
+		node := c.nodes.leader()
+		if how == "vanishes" {
+			c.nodes.cutRoutes()
+		}
+		c.nodes.stop(node)
+		return func() {
+			c.roam(3)
+			c.nodes.start(node)
+			c.playUntil("the node has caught up", func() bool {
+				return c.nodes.server(node).JetStreamIsStreamCurrent("$G", "cellcast-world")
+			})
+		}
+	case how == "crashes":
+		z.isPaused.Store(true)
+		z.line.sever()
+		return func() {
+			c.crash(z)
+			c.startZone(z.Name())
+		}
+	default:
+		z.isPaused.Store(how == "stalls")
+		z.line.hold(true)
+		return func() { c.outlast(z) }
+	}
+}
+
+// outlast keeps a zone away until its players have logged in elsewhere, and then lets it find that out.
+func (c *chaos) outlast(z *zone) {
+	c.playUntil("the zone has dropped out", func() bool { return !lists(c.door.Zones(), z.Name()) })
+	var stranded []uint64
+	for _, b := range c.bots {
+		if c.audit.zoneOf(b.user) == z {
+			// The client gives up on its silent server.
+			b.isPaused.Store(true)
+			stranded = append(stranded, b.user)
+		}
+	}
+	c.playUntil("its players are elsewhere", func() bool {
+		stranded = slices.DeleteFunc(stranded, func(user uint64) bool { return c.audit.zoneOf(user) != z })
+		return len(stranded) == 0
+	})
+	z.line.hold(false)
+	z.isPaused.Store(false)
+}

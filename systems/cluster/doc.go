@@ -1,0 +1,12 @@
+// Package cluster makes one world of many servers, called zones, on NATS with JetStream. Players talk straight to
+// their zone; NATS carries the leases, the players' records and the messages between zones. See docs/cluster.md for
+// what is guaranteed and what a crash can lose.
+//
+//   - Make a server a zone: [Join]. Stop it and save its players: [Zone.Close].
+//   - Send clients to the right zone: [OpenDoor], [Door.TokenHandler], [Door.Route].
+//   - Meet a player, new or restored: [Zone.OnArrive].
+//   - Move a player or an actor: [Zone.Handoff], [Zone.HandoffActor], [Zone.OnDepart].
+//   - Take unreplicated data along: [Config.Carry]. Save a player: [Zone.Checkpoint].
+//   - Exchange messages: [NewMessage], [Handle], [SendToZone], [Broadcast], [SendToPlayer].
+//   - Watch: [Zone.Zones], [Zone.OnLease], [Zone.Leased].
+package cluster

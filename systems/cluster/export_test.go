@@ -1,0 +1,32 @@
+package cluster
+
+import (
+	"strconv"
+	"strings"
+)
+
+// StepOf tells the tests which step of a handoff a published message is, and for which user if it says.
+// A write that names no handoff is a "write".
+func StepOf(subject string, data []byte) (step string, user uint64) {
+	last := subject[strings.LastIndexByte(subject, '.')+1:]
+	if s, err := signalFormat.read(data); err == nil && strings.Contains(subject, ".signal.") {
+		return last, s.User
+	}
+	if _, err := answerFormat.read(data); err == nil && strings.HasPrefix(subject, "_INBOX.") {
+		return "answer", 0
+	}
+	r, err := recordFormat.read(data)
+	if strings.Contains(subject, ".store.player.") {
+		user, _ = strconv.ParseUint(last, 10, 64)
+	}
+	switch {
+	case err != nil || !strings.Contains(subject, ".store."):
+		return "", 0
+	case r.Ticket != 0:
+		return "release", user
+	case r.Destination != "":
+		return "prepare", user
+	default:
+		return "write", user
+	}
+}

@@ -1,0 +1,164 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const renewalsPerLease = 10
+
+// term is one unbroken lease. A zone has authority only within the term in which it claimed a record.
+type term struct {
+	number uint64
+	lease  time.Duration
+	// ctx ends with the term, and stops all that is being done under it.
+	ctx context.Context
+	end context.CancelCauseFunc
+	// vacated is closed once the tick has dropped the term's players.
+	vacated chan struct{}
+
+	mu sync.Mutex
+	// renewed is when the last renewal that is known to be stored was sent.
+	renewed time.Time
+}
+
+// age returns the time since a moment by whichever clock says more: the monotonic one stands still while a machine
+// sleeps, and the wall clock can be set back.
+func age(since time.Time) time.Duration {
+	now := time.Now()
+	return max(now.Sub(since), now.Round(0).Sub(since.Round(0)))
+}
+
+// isLive reads the clock itself, since the time that a game passes to Receive may be from before a stall.
+// Once false it stays false.
+func (t *term) isLive() bool {
+	if t == nil {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if age(t.renewed) >= t.lease {
+		t.end(ErrNoLease)
+	}
+	return t.ctx.Err() == nil
+}
+
+func (t *term) extend(sent time.Time) {
+	if t.isLive() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.renewed = sent
+	}
+}
+
+// Leased reports whether the zone holds its lease at this instant. The zone checks that itself at the start of Receive
+// and of Send; a game checks it too before an act outside the cluster, such as a write to its own database.
+func (z *Zone) Leased() bool { return z.term.isLive() && !z.isFenced(z.term) }
+
+// isFenced reports whether another process has ended a term, which it can do while this one's clocks stand still.
+func (z *Zone) isFenced(t *term) bool {
+	s := z.directory.find(z.config.Name)
+	return s.Term > t.number || s.Term == t.number && s.Ended
+}
+
+func (z *Zone) entry(term, revision uint64) entry {
+	return entry{
+		Name: z.config.Name, Term: term, Revision: revision, Lease: z.config.Lease, Addresses: z.config.Addresses,
+		Players: int(z.load.Load()), Capacity: z.config.Capacity, Schema: z.cargo.fingerprint,
+	}
+}
+
+// acquire waits until the zone's name is free, and starts a term. Vacated is this process's last term, or zero.
+func (z *Zone) acquire(ctx context.Context, vacated uint64) (*term, entry, error) {
+	for changes, last := 0, uint64(0); ; {
+		s, err := z.directory.refresh(ctx, z.config.Name)
+		if err != nil {
+			return nil, entry{}, err
+		}
+		if s.isUp() && s.Term != vacated {
+			if s.Revision != last {
+				// A renewal may have been in flight as its process died, so it takes two to show life.
+				if changes, last = changes+1, s.Revision; changes > 2 {
+					return nil, entry{}, ErrNameTaken
+				}
+			}
+			pause(ctx, s.Lease/(2*renewalsPerLease))
+			continue
+		}
+		sent := time.Now()
+		e, err := z.directory.put(ctx, z.entry(s.Term+1, s.Revision))
+		if errors.Is(err, errSuperseded) {
+			pause(ctx, retryPause)
+			continue
+		} else if err != nil {
+			return nil, entry{}, err
+		}
+		if age(sent) > z.config.Lease/2 {
+			// NATS was away for most of this lease, which nobody has used.
+			vacated = e.Term
+			continue
+		}
+		t := &term{number: e.Term, lease: z.config.Lease, renewed: sent, vacated: make(chan struct{})}
+		t.ctx, t.end = context.WithCancelCause(z.ctx)
+		return t, e, nil
+	}
+}
+
+// keepLease renews a term, and when it is lost starts the next, for as long as the zone runs.
+func (z *Zone) keepLease(t *term, e entry) {
+	for {
+		z.renew(t, e)
+		select {
+		case <-t.vacated:
+		case <-z.ctx.Done():
+			return
+		}
+		next, first, err := z.acquire(z.ctx, t.number)
+		for ; err != nil; next, first, err = z.acquire(z.ctx, t.number) {
+			if z.ctx.Err() != nil {
+				return
+			}
+			z.store.warn("the zone cannot get a lease", "zone", z.config.Name, "error", err)
+			if errors.Is(err, nats.ErrConnectionClosed) || !pause(z.ctx, z.config.Lease) {
+				return
+			}
+		}
+		z.report(func() { z.beginTerm(next) })
+		t, e = next, first
+	}
+}
+
+func (z *Zone) renew(t *term, e entry) {
+	for pause(t.ctx, t.lease/renewalsPerLease) && t.isLive() {
+		// A zone whose tick has hung must let its players go, however well its goroutines run.
+		if !z.ticked.Swap(false) {
+			continue
+		}
+		sent := time.Now()
+		next, err := z.directory.put(t.ctx, z.entry(t.number, e.Revision))
+		if errors.Is(err, errSuperseded) {
+			t.end(ErrNoLease)
+		} else if err == nil {
+			e = next
+			t.extend(sent)
+		}
+	}
+}
+
+// resign ends a term early, so that nobody has to wait for its lease to run out.
+func (z *Zone) resign(ctx context.Context, term uint64) error {
+	for {
+		s, err := z.directory.refresh(ctx, z.config.Name)
+		if err != nil || s.Term != term || s.Ended {
+			return err
+		}
+		s.Ended = true
+		if _, err = z.directory.put(ctx, s.entry); !errors.Is(err, errSuperseded) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+)
+
+// maxQueuedBytes bounds the messages that wait in one queue for NATS.
+const maxQueuedBytes = 32 << 20
+
+// outbox publishes for the tick, in order.
+type outbox struct {
+	queue chan outgoing
+	bytes atomic.Int64
+}
+
+type outgoing struct {
+	subject string
+	data    []byte
+	// failed, if it is not nil, runs in the tick if NATS does not take the message.
+	failed func(error)
+}
+
+func (z *Zone) newOutbox() *outbox {
+	o := &outbox{queue: make(chan outgoing, queueLength)}
+	go func() {
+		for {
+			select {
+			case m := <-o.queue:
+				if err := z.store.conn.Publish(m.subject, m.data); err != nil && m.failed != nil {
+					z.report(func() { m.failed(err) })
+				}
+				o.bytes.Add(-int64(len(m.data)))
+			case <-z.ctx.Done():
+				return
+			}
+		}
+	}()
+	return o
+}
+
+// send reports whether there was room for a message. Only the tick calls it.
+func (o *outbox) send(m outgoing) bool {
+	if len(o.queue) == cap(o.queue) || o.bytes.Load()+int64(len(m.data)) > maxQueuedBytes {
+		return false
+	}
+	o.bytes.Add(int64(len(m.data)))
+	o.queue <- m
+	return true
+}
+
+// signalTo returns a signal from this zone. Each kind is repeated or has a timeout, so any may be lost.
+func (z *Zone) signalTo(zone, kind string, s signal) outgoing {
+	s.From = z.config.Name
+	return outgoing{subject: z.store.signalSubject(zone, kind), data: signalFormat.write(s)}
+}
+
+// publish sends a signal from the background.
+func (z *Zone) publish(m outgoing) { _ = z.store.conn.Publish(m.subject, m.data) }
+
+func (z *Zone) answer(request *nats.Msg, v verdict) {
+	if request.Reply != "" {
+		z.signals.send(outgoing{subject: request.Reply, data: answerFormat.write(answer{v, z.config.DialTarget})})
+	}
+}
+
+func (z *Zone) receiveSignal(m *nats.Msg) {
+	s, err := signalFormat.read(m.Data)
+	if err != nil {
+		z.store.warn("a signal from another zone was dropped", "error", err)
+		return
+	}
+	kind := m.Subject[strings.LastIndexByte(m.Subject, '.')+1:]
+	if kind == kindReleased && s.User != 0 {
+		// This is in the player's gap in updates, so it does not wait for a tick.
+		z.wake(s.Ticket)
+		return
+	}
+	z.report(func() { z.handleSignal(m, kind, s) })
+}
+
+func (z *Zone) handleSignal(m *nats.Msg, kind string, s signal) {
+	if !z.isOpen() {
+		// Silence leaves the answer to a process that has taken the name over.
+		if !z.directory.find(z.config.Name).isUp() || z.closed {
+			z.answer(m, refusedNoLease)
+		}
+		return
+	}
+	switch h := z.byUser[s.User]; kind {
+	case kindOffer:
+		z.answer(m, z.considerOffer(s))
+	case kindEvict:
+		z.answer(m, z.evict(h))
+	case kindReleased:
+		z.collectActor(actorKey(z.config.Name, s.Ticket))
+	case kindCancel:
+		if h != nil && h.ticket == s.Ticket && h.ticket != 0 {
+			z.abandon(h, errCancelled)
+		}
+	case kindReady:
+		if h != nil && h.move != nil && h.move.ticket == s.Ticket && h.move.step == dialling {
+			h.move.step = ready
+		}
+	}
+}

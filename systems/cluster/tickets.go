@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/cellcast/cellcast/systems/server"
+)
+
+// The target's side of a player's handoff.
+
+// readyInterval is how often a target repeats that it is ready, and looks at the record in case it was not told to.
+const readyInterval = 250 * time.Millisecond
+
+var errCancelled = errors.New("the handoff was called off")
+
+// tickets has a channel for each handoff whose release is awaited. It is safe for concurrent use.
+type tickets struct{ awaited sync.Map }
+
+func (z *Zone) wake(ticket uint64) {
+	if released, isAwaited := z.tickets.awaited.LoadAndDelete(ticket); isAwaited {
+		close(released.(chan struct{}))
+	}
+}
+
+func (z *Zone) considerOffer(offer signal) verdict {
+	if offer.Schema != z.cargo.fingerprint {
+		return refusedSchema
+	}
+	if offer.User == 0 {
+		return granted
+	}
+	// An offer shows that any earlier one for the user is over.
+	if earlier := z.byUser[offer.User]; earlier != nil && earlier.ticket != 0 {
+		z.abandon(earlier, errCancelled)
+	}
+	switch {
+	case z.byUser[offer.User] != nil || offer.Ticket == 0:
+		return refusedBusy
+	case len(z.byUser) >= z.config.Capacity:
+		return refusedFull
+	}
+	// The source may let go at the last moment, and then has its lease in which to store the record.
+	h := z.reserve(offer.User, offer.Timeout+z.config.Lease)
+	h.ticket, h.arrival.From = offer.Ticket, offer.From
+	return granted
+}
+
+func (z *Zone) presentTicket(login *server.Login) {
+	h := z.byUser[login.Peer.UserID]
+	if h == nil || h.state != expected || h.login != nil || len(login.Ticket) != 8 || binary.LittleEndian.Uint64(login.Ticket) != h.ticket {
+		login.Refuse("the zone is not expecting that handoff")
+		return
+	}
+	h.login = login
+}
+
+// awaitRelease tells the source that the client is here, and returns the record once the source has let go of it.
+func (z *Zone) awaitRelease(ctx context.Context, who claimant) (record, uint64, error) {
+	released := make(chan struct{})
+	z.tickets.awaited.Store(who.ticket, released)
+	defer z.tickets.awaited.Delete(who.ticket)
+	for ctx.Err() == nil {
+		z.publish(z.signalTo(who.from, kindReady, signal{User: who.user, Ticket: who.ticket}))
+		select {
+		case <-released:
+			released = nil
+		case <-time.After(readyInterval):
+		case <-ctx.Done():
+		}
+		r, revision, err := z.store.getRecord(ctx, playerKey(who.user))
+		if err != nil || r.Term == 0 && r.Ticket == who.ticket {
+			return r, revision, err
+		}
+		if r.Zone != who.from {
+			return r, 0, errDisplaced
+		}
+	}
+	return record{}, 0, context.Cause(ctx)
+}
