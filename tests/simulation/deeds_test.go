@@ -220,10 +220,11 @@ func (g *game) lastWords(a *object) {
 	if a.touchedAt == g.tick || o.isStatic {
 		return
 	}
-	if o.hasBody {
-		o.body.Count++
-		g.write(o)
+	if o.ledger++; g.chance(0.2) {
+		o.friend = g.spawn().serial
 	}
+	g.write(o)
+	server.MarkDirty[ledger](g.server, g.entity(o))
 	c := g.newCall(o, true)
 	must(server.Multicast(g.server, multicasts[1], g.entity(o), g.noteOf(c)))
 	g.addCall(c)

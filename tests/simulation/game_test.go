@@ -34,8 +34,12 @@ type game struct {
 	// torn lists the objects that were torn off in this tick, whose entities are the game's to destroy.
 	torn    []*object
 	delayed []delayed
+	// tickOffset is how far the server's ticks are ahead of the model's.
+	tickOffset int
 	// isCalm is set once the game has stopped changing anything, and the network has healed.
 	isCalm bool
+	// isDeparting is set in the last tick before a hard travel.
+	isDeparting bool
 }
 
 // temper is what sets one seed apart. Each leaves out many deeds and faults, so that the rest meet more often.
@@ -116,6 +120,10 @@ func (g *game) play(workers int) {
 }
 
 func (g *game) step() {
+	if g.isDeparting {
+		g.isDeparting = false
+		g.leaveMap(false)
+	}
 	must(g.server.Receive(g.net.Now()))
 	if g.server.Stats().BadPackets > 0 {
 		failf("the server took an honest client's packet for a bad one")

@@ -3,6 +3,7 @@ package simulation_test
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,9 +34,13 @@ func (g *game) startServer(workers int) {
 	g.world = newWorld()
 	srv, err := server.New(&g.world.World, schema, g.net.Listen(serverName), config)
 	must(err)
-	g.server = srv
+	if g.server = srv; g.chance(0.4) {
+		g.age()
+	}
 	srv.OnFault(func(f server.Fault) {
-		if !errors.Is(f.Err, server.ErrCycle) {
+		// A subobject whose actor ended before any send had seen it is reported as an orphan.
+		isStillborn := func(o *object) bool { return g.entity(o) == f.Entity && o.ended && o.bornAt == g.tick }
+		if !errors.Is(f.Err, server.ErrCycle) && (!errors.Is(f.Err, server.ErrOrphan) || !slices.ContainsFunc(g.objects[1:], isStillborn)) {
 			failf("the server reported of entity %v: %v", f.Entity, f.Err)
 		}
 	})
@@ -109,11 +114,9 @@ func (g *game) hookRelevancy() {
 
 func (g *game) hookTravel() {
 	g.server.OnLeaveMap(func(change server.MapChange) {
-		g.journey++
-		for _, a := range g.actors {
-			if a.isPlaced || !change.Seamless && a.controls == nil {
-				g.end(a)
-			}
+		// A hard travel leaves the old map one more tick, for its last calls.
+		if g.isDeparting = !change.Seamless; change.Seamless {
+			g.leaveMap(true)
 		}
 	})
 	g.server.OnKeep(func(e ecs.Entity) bool {

@@ -94,7 +94,7 @@ func (m *machine) spawned(spawn client.Spawn) {
 		failf("session %d has object %d twice", m.session.number, o.serial)
 	}
 	m.held[o.serial] = &holding{entity: spawn.Entity}
-	if m.game.claim(m.session, o.actor, int(spawn.Tick)); o.actor == o {
+	if m.game.claim(m.session, o.actor, int(spawn.Tick)-m.game.tickOffset); o.actor == o {
 		m.parts = m.world.with(m.world.subobject, m.parts[:0])
 		seen := m.see(spawn.Entity)
 		seen.isNew, seen.holds = true, nil
@@ -132,9 +132,11 @@ func (m *machine) watchChanges() {
 				m.session.number, o.serial, c.Old, c.New, notified[c.Entity])
 		}
 		notified[c.Entity] = c.New
-		m.game.claim(m.session, o.actor, int(c.Tick))
+		m.game.claim(m.session, o.actor, int(c.Tick)-m.game.tickOffset)
 	})
-	client.OnChange(m.Client, func(c client.Change[place]) { m.game.claim(m.session, m.object(c.Entity), int(c.Tick)) })
+	client.OnChange(m.Client, func(c client.Change[place]) {
+		m.game.claim(m.session, m.object(c.Entity), int(c.Tick)-m.game.tickOffset)
+	})
 }
 
 func (m *machine) run(r client.Request, n note) {

@@ -259,6 +259,16 @@ func (m *model) leave(p *player, keepPawn bool) {
 	}
 }
 
+// leaveMap ends the actors that no hook is asked about.
+func (m *model) leaveMap(seamless bool) {
+	m.journey++
+	for _, a := range m.actors {
+		if a.isPlaced || !seamless && a.controls == nil {
+			m.end(a)
+		}
+	}
+}
+
 // endTick records what each session may and must have as of this tick.
 func (m *model) endTick() {
 	for _, a := range m.actors {

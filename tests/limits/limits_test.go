@@ -1,0 +1,262 @@
+package limits_test
+
+import (
+	"flag"
+	"math"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/mlange-42/arche/generic"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire"
+	"github.com/cellcast/cellcast/wire/simnet"
+)
+
+type (
+	in[T any]   struct{ Field T }
+	in4[T any]  = in[in[in[in[T]]]]
+	in16[T any] = in4[in4[in4[in4[T]]]]
+	in31        = in16[in4[in4[in4[in[in[in[int8]]]]]]]
+)
+
+func declare[T any]() func() { return func() { rep.Component[T]("c") } }
+
+func TestDeclarationLimits(t *testing.T) {
+	for name, limit := range map[string]struct{ at, past func() }{
+		"name":    {func() { rep.Component[health](filler[:64]) }, func() { rep.Component[health](filler[:65]) }},
+		"nesting": {declare[in31](), declare[in[in[in31]]]()},
+		"numbers": {declare[in[[1 << 17]int8]](), declare[in[[1<<17 + 1]int8]]()},
+		"length": {declare[text](), declare[struct {
+			Text string `net:"len=65537"`
+		}]()},
+	} {
+		require.NotPanics(t, limit.at, name)
+		require.Panics(t, limit.past, name)
+	}
+	type vast = in[[1 << 12][1 << 12]int8]
+	atLimit := allocatedBy(declare[in[[1 << 17]int8]]())
+	require.Less(t, allocatedBy(func() { require.Panics(t, declare[vast]()) }), 2*atLimit, "16 million numbers must be refused early")
+}
+
+// refusals repeats a call that is past a limit, and requires that the end keeps nothing for it.
+func refusals(t *testing.T, want error, call func() error) {
+	t.Helper()
+	require.ErrorIs(t, call(), want)
+	require.Less(t, keptBy(func() {
+		for range 50 {
+			require.ErrorIs(t, call(), want)
+		}
+	}), 16<<10)
+}
+
+// CHAN-5
+func TestCallSize(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	ran := 0
+	client.Handle(c.Client, tell, func(client.Request, text) { ran++ })
+	server.Handle(g.Server, order, func(server.Request, text) { ran++ })
+	// The two lengths take the rest.
+	const largest = 64<<10 - 4
+	require.NoError(t, server.Call(c.Player, tell, sized(largest)))
+	require.NoError(t, client.Call(c.Client, order, sized(largest)))
+	refusals(t, rep.ErrTooLarge, func() error { return server.Call(c.Player, tell, sized(largest+1)) })
+	refusals(t, rep.ErrTooLarge, func() error { return client.Call(c.Client, order, sized(largest+1)) })
+	g.Settle()
+	require.Equal(t, 2, ran)
+}
+
+// RLB-6
+func TestBacklogKeepsNothingPastItsLimit(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	accepted := 0
+	for client.Call(c.Client, order, sized(1000)) == nil {
+		accepted++
+	}
+	require.InEpsilon(t, 1<<20, accepted*1000, 0.02)
+	refusals(t, wire.ErrOverflow, func() error { return client.Call(c.Client, order, sized(1000)) })
+	g.Step()
+	require.ErrorIs(t, c.Err, wire.ErrOverflow)
+}
+
+func TestCallsOfOneTick(t *testing.T) {
+	for _, limit := range []struct{ size, calls int }{{0, 1 << 20}, {64<<10 - 4, 1 << 10}} {
+		if testing.Short() && limit.size == 0 {
+			continue
+		}
+		g, c := joined(t, rig.Options{})
+		call := func() error { return server.Call(c.Player, hint, sized(limit.size)) }
+		accepted := 0
+		for call() == nil {
+			accepted++
+		}
+		require.Equal(t, limit.calls, accepted)
+		refusals(t, wire.ErrOverflow, call)
+		g.Step()
+		require.NoError(t, call(), "the next tick starts afresh")
+	}
+}
+
+// RPC-6, CHAN-4
+func TestOneSendIsBounded(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	before := c.Stats().Link
+	require.Less(t, keptBy(func() {
+		for range 10000 {
+			require.NoError(t, client.Call(c.Client, nudge, sized(1000)))
+		}
+	}), 256<<10, "128 KiB of unreliable messages may wait")
+	g.Step()
+	require.EqualValues(t, 64, c.Stats().Link.PacketsSent-before.PacketsSent)
+	require.EqualValues(t, 10000-64, c.Stats().Link.UnreliableDropped)
+}
+
+// NET-3
+func TestMessagesAndPacketsOfOneReceive(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	ran := 0
+	server.Handle(g.Server, order, func(server.Request, text) { ran++ })
+	server.Handle(g.Server, nudge, func(server.Request, text) { ran++ })
+	for range 300 {
+		require.NoError(t, client.Call(c.Client, order, text{}))
+	}
+	for _, want := range []int{256, 300} {
+		g.Step()
+		require.Equal(t, want, ran, "reliable calls past the limit wait")
+	}
+	for range 300 {
+		require.NoError(t, client.Call(c.Client, nudge, text{}))
+	}
+	g.Steps(2)
+	require.Equal(t, 300+256, ran)
+	require.EqualValues(t, 300-256, g.Server.Stats().ThrottledCalls)
+
+	for range 1000 {
+		c.Link.Inject(simnet.Up, []byte{0})
+	}
+	require.NoError(t, g.Server.Receive(g.Net.Now()))
+	require.EqualValues(t, 128, g.Server.Stats().BadPackets)
+	require.EqualValues(t, 1000-128, g.Server.Stats().ThrottledPackets)
+}
+
+// CONN-3: connections that never say anything take no player's place, and cannot pile up.
+func TestConnectionsBesidesPlayers(t *testing.T) {
+	g, c := joined(t, rig.Options{Server: server.Config{MaxPlayers: 8}})
+	dial := func() {
+		for range 2000 {
+			defer c.Link.Dial("").Close()
+		}
+		g.Step()
+		require.Equal(t, 2*8+1024, g.Server.Stats().Connections)
+	}
+	dial()
+	g.Step()
+	require.Equal(t, 1, g.Server.Stats().Connections)
+	require.NoError(t, c.Err)
+}
+
+// CONN-7
+func TestPlayersOfOneConnection(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	for range 7 {
+		_, err := c.AddPlayer(client.Login{})
+		require.NoError(t, err)
+	}
+	_, err := c.AddPlayer(client.Login{})
+	require.Error(t, err)
+	g.Settle()
+	require.Equal(t, 8, g.Server.Stats().Players)
+}
+
+func TestSubobjectsOfOneActor(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	actor := g.Spawn()
+	for range 1030 {
+		g.Spawn(rep.Subobject{Of: actor})
+	}
+	g.Settle()
+	require.Len(t, rig.All[rep.Subobject](c.World()), 1024)
+	require.Len(t, g.Faults, 6)
+	require.ErrorIs(t, g.Faults[0].Err, server.ErrOrphan)
+}
+
+var huge = flag.Bool("huge", false, "also test the limit that takes gigabytes to reach")
+
+func TestActorsOfOneConnection(t *testing.T) {
+	if !*huge {
+		t.Skip("run with -huge")
+	}
+	g, c := joined(t, rig.Options{})
+	actors := generic.NewMap1[rep.Actor](g.World)
+	actors.NewBatch(1<<20 - 1)
+	g.Steps(3)
+	require.NoError(t, c.Err)
+	actors.New()
+	g.Until(func() bool { return c.Err != nil })
+	require.ErrorIs(t, c.Err, wire.ErrOverflow)
+}
+
+func TestFaultsOfOneTick(t *testing.T) {
+	g, _ := joined(t, rig.Options{})
+	for range 3000 {
+		g.Spawn(position{X: math.NaN()})
+	}
+	g.Step()
+	require.Len(t, g.Faults, 1024)
+}
+
+func TestLengthsOfNamesAndMessages(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	require.Error(t, g.Server.Travel(filler[:256]))
+	require.NoError(t, g.Server.Travel(filler[:255]))
+	g.Until(func() bool { return c.Map() == filler[:255] })
+	require.Error(t, c.Client.Player().Speak(make([]byte, 1001)))
+	require.NoError(t, c.Client.Player().Speak(make([]byte, 1000)))
+	require.Error(t, c.Player.Redirect(filler[:1001]))
+	require.Error(t, c.Player.Handoff(filler[:4097], []byte{1}))
+	require.Error(t, c.Player.Handoff("there", make([]byte, 4097)))
+
+	c.Player.Kick(filler)
+	g.Until(func() bool { return c.Err != nil })
+	var closed *wire.CloseError
+	require.ErrorAs(t, c.Err, &closed)
+	require.Equal(t, filler[:1000], closed.Message)
+}
+
+// An actor far past the limit must cost no more to refuse than the game spent on its values.
+func TestActorSize(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	fits, tooLarge := g.Spawn(sized(64<<10-64)), g.Spawn(sized(64<<10))
+	g.Until(func() bool { return c.Has(fits) })
+	require.Len(t, g.Faults, 1)
+	require.ErrorIs(t, g.Faults[0].Err, rep.ErrTooLarge)
+
+	sent := g.Server.Stats().BytesSent
+	require.Less(t, keptBy(func() {
+		for i := range 30 {
+			rig.Set(g.World, tooLarge, sized(100000+i))
+			g.Step()
+		}
+	}), 512<<10)
+	require.False(t, c.Has(tooLarge))
+	require.Less(t, g.Server.Stats().BytesSent-sent, uint64(1000))
+	rig.Set(g.World, tooLarge, text{})
+	g.Until(func() bool { return c.Has(tooLarge) })
+}
+
+// A burst must not leave the server holding its memory for good.
+func TestABurstOfCallsIsFreed(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	require.Less(t, keptBy(func() {
+		for range 500 {
+			require.NoError(t, server.Call(c.Player, hint, sized(60000)))
+		}
+		g.Run(10 * time.Second)
+	}), 2<<20)
+	runtime.KeepAlive(g)
+}
