@@ -77,7 +77,18 @@ func (s *Store) Pin(i Index, capture bool) {
 }
 
 func (s *Store) capture(i Index) {
-	if s.objects[i].flags&(isNewborn|isVanished) == 0 && s.world.Alive(s.Entity(i)) {
+	if s.objects[i].flags&(isNewborn|isVanished) != 0 || !s.world.Alive(s.Entity(i)) {
+		return
+	}
+	s.capturing, s.unseen = true, s.unseen[:0]
+	s.refresh(i, true)
+	s.capturing = false
+	// It may name an actor that was made in this tick, and be gone before the scan finds that.
+	adopted := false
+	for _, e := range s.unseen {
+		adopted = s.Adopt(e) != 0 || adopted
+	}
+	if adopted {
 		s.refresh(i, true)
 	}
 }

@@ -143,6 +143,9 @@ type Store struct {
 	marked                                []mark
 	// referencesStale is set when an entity that something refers to becomes an object.
 	referencesStale bool
+	// unseen lists the entities with no object that a capture's references name.
+	unseen    []column.Entity
+	capturing bool
 
 	lanes                         []lane
 	observed                      bitmap.Bitmap
@@ -187,7 +190,12 @@ func New(world *column.World, s *schema.Schema, markers Markers, pool *workers.P
 		st.markers[i] = marker{world.Register(t), int(t.Size())}
 	}
 	st.lanes[0].quantiser.Identify = func(at layout.Address) wire.NetID {
-		return st.ID(st.Await(*layout.At[column.Entity](at)))
+		e := *layout.At[column.Entity](at)
+		i := st.Await(e)
+		if i == 0 && st.capturing && !e.IsZero() {
+			st.unseen = append(st.unseen, e)
+		}
+		return st.ID(i)
 	}
 	st.scanJob, st.detectJob, st.encodeJob = st.scanShare, st.detectShare, st.encodeShare
 	st.growDirty()

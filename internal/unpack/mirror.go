@@ -99,7 +99,7 @@ type Mirror struct {
 	slots     []slot
 	byID      map[wire.NetID]*Object
 	byEntity  map[column.Entity]*Object
-	referrers map[wire.NetID][]referrer
+	referrers map[wire.NetID]*referrer
 	placement
 
 	// These are the work that decoding leaves for writing.
@@ -135,7 +135,7 @@ func New(world *column.World, s *schema.Schema, markers Markers, listener Listen
 	m := &Mirror{
 		world: world, schema: s, listener: listener,
 		proxyID: world.Register(markers.Proxy), subobjectID: world.Register(markers.Subobject),
-		byID: map[wire.NetID]*Object{}, byEntity: map[column.Entity]*Object{}, referrers: map[wire.NetID][]referrer{},
+		byID: map[wire.NetID]*Object{}, byEntity: map[column.Entity]*Object{}, referrers: map[wire.NetID]*referrer{},
 	}
 	m.placement.init(world.Register(markers.Placed))
 	for i, c := range s.Components() {

@@ -108,6 +108,8 @@ type View struct {
 	// The rest is not read in a tick in which no actor comes or goes.
 	slots []slot
 	count int
+	// No block outside roomFrom up to roomTo has a free slot.
+	roomFrom, roomTo int
 	// closing maps the id of each actor that is closing, and may come back, to one more than the slot.
 	closing  intmap.Map[wire.NetID]
 	streams  map[int32]streamed
@@ -168,15 +170,19 @@ func (v *View) Open(actor store.Index, audience layout.Audience, paced bool) int
 
 // allocate puts actors that change in the lowest slots and the others in the highest, so that gaps are short.
 func (v *View) allocate(restless bool) int32 {
-	for n := range v.blocks {
-		if restless {
-			if free := ^v.blocks[n].used; free != 0 {
-				return lowest(n, free)
-			}
-		} else if last := len(v.blocks) - 1 - n; v.blocks[last].used != ^uint64(0) {
-			return int32(last*blockSlots + bits.Len64(^v.blocks[last].used) - 1)
+	for ; v.roomFrom < v.roomTo; v.roomFrom++ {
+		if free := ^v.blocks[v.roomFrom].used; free != 0 && restless {
+			return lowest(v.roomFrom, free)
+		} else if free != 0 {
+			break
 		}
 	}
+	for ; v.roomFrom < v.roomTo; v.roomTo-- {
+		if free := ^v.blocks[v.roomTo-1].used; free != 0 {
+			return int32((v.roomTo-1)*blockSlots + bits.Len64(free) - 1)
+		}
+	}
+	v.roomFrom, v.roomTo = len(v.blocks), len(v.blocks)+1
 	if len(v.blocks) == cap(v.blocks) {
 		v.reserve(len(v.blocks) + 1 + len(v.blocks)/2)
 	}
@@ -222,6 +228,7 @@ func (v *View) Close(s int32, ending protocol.Ending, scratch *Scratch) {
 }
 
 func (v *View) free(s int32) {
+	v.roomFrom, v.roomTo = min(v.roomFrom, int(s/blockSlots)), max(v.roomTo, int(s/blockSlots)+1)
 	b, bit := v.locate(s)
 	b.used, b.gone, b.pending, b.frozen = b.used&^bit, b.gone&^bit, b.pending&^bit, b.frozen&^bit
 	if v.slots[s].ending == protocol.Irrelevant {

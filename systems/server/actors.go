@@ -2,7 +2,6 @@ package server
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kelindar/bitmap"
 	"github.com/mlange-42/arche/ecs"
@@ -87,7 +86,7 @@ func (s *Server) noticeReset() {
 		p.controller, p.sight = ecs.Entity{}, sight{}
 		s.remove(p, wire.ErrKicked, "the server's world was reset")
 	}
-	s.placement, s.tornOff = placement{}, nil
+	s.placement, s.tornOff, s.isTorn = placement{}, nil, nil
 	s.store.DropAll()
 	for _, index := range s.store.Vanished {
 		s.partWith(index, protocol.Destroyed)
@@ -194,13 +193,7 @@ func (s *Server) partWith(index store.Index, ending protocol.Ending) {
 		s.unpair(e)
 	}
 	s.unpair(s.controllerOf[e])
-	if s.graph.IsWatched(index) {
-		for _, p := range s.players {
-			if p.sight.target == e {
-				s.unsettle(p)
-			}
-		}
-	}
+	s.stopWatching(index)
 	s.graph.Disown(index, func(owned relevancy.Actor) {
 		s.store.SetOwner(owned, 0)
 		s.dangleIfAlive(owned, e)
@@ -215,7 +208,7 @@ func (s *Server) dangleIfAlive(index store.Index, named ecs.Entity) {
 
 func (s *Server) endingOf(index store.Index) protocol.Ending {
 	switch {
-	case slices.Contains(s.tornOff, s.store.ActorOf(index)):
+	case s.isTorn.Contains(uint32(s.store.ActorOf(index))):
 		return protocol.TornOff
 	case s.leftBehind.Contains(uint32(index)):
 		return protocol.Travelled

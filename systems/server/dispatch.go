@@ -74,7 +74,16 @@ func (s *Server) dispatchCalls() {
 		}
 	}
 	clear(s.queue)
-	s.queue, s.arguments, s.references = s.queue[:0], s.arguments[:0], s.references[:0]
+	s.queue, s.arguments, s.references = emptied(s.queue), emptied(s.arguments), emptied(s.references)
+}
+
+// emptied keeps a list's memory for the next tick, unless a burst has made it far larger than this tick needed.
+func emptied[T any](list []T) []T {
+	const burst = 1 << 18
+	if cap(list) > burst && len(list) < cap(list)/16 {
+		return nil
+	}
+	return list[:0]
 }
 
 // dispatch sends a call after whatever the client lacks of its target, so that the call never has to wait.

@@ -6,7 +6,8 @@
 //
 //   - Start and stop: [New], [Server.AddTransport], [Server.Close].
 //   - Admit players: [Server.OnPreLogin], [Server.OnLogin], [Server.OnJoin], [Server.OnStart], [Server.OnLeave].
-//   - Give a player a body and a view: [Player.Possess], [Player.SetViewTarget], [Player.SetViewPoint].
+//   - Give a player a body and a view: [Player.Possess], [Player.SetViewTarget], [Player.SetViewPoint],
+//     [Player.AddViewTarget].
 //   - Be called: [Handle], [Validate]. Call: [Call], [CallOn], [CallGroup], [Multicast].
 //   - Exchange messages: [SendMessage], [OnMessage], [Server.OnVoice].
 //   - Choose who gets an actor: Config.Classes, [Server.SetRule], [Server.AddNode], [Server.AddFilter].

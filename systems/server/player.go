@@ -35,8 +35,9 @@ type Player struct {
 	groups     []repgraph.Group
 
 	// viewer is its number in the graph, and zero while it has no controller.
-	viewer int32
-	sight  sight
+	viewer       int32
+	sight        sight
+	extraViewers []*extraViewer
 	// sentPawn is the pawn that the client was last told of, under the number serial.
 	sentPawn             wire.NetID
 	serial, acknowledged uint64
@@ -57,13 +58,6 @@ const (
 	departing
 	gone
 )
-
-// sight is where a player looks from: a point, an actor, or by default its pawn.
-type sight struct {
-	target  ecs.Entity
-	point   relevancy.Point
-	isPoint bool
-}
 
 const firstPlayerGroup repgraph.Group = 1 << 63
 
@@ -133,38 +127,4 @@ func (p *Player) Leave(group repgraph.Group) {
 // In reports whether the player is in a group.
 func (p *Player) In(group repgraph.Group) bool {
 	return group == repgraph.Everyone || slices.Contains(p.groups, group)
-}
-
-// SetViewTarget has the player look from an actor, which is then always relevant to it. The zero entity, or the end of
-// that actor, returns the view to its pawn. With no pawn either, the view stays where it last was.
-func (p *Player) SetViewTarget(actor ecs.Entity) {
-	p.sight = sight{target: actor}
-	p.server.unsettle(p)
-}
-
-// SetViewPoint has the player look from a point on the ground. A point that is not finite is ignored.
-func (p *Player) SetViewPoint(x, y float64) {
-	if point := (relevancy.Point{X: x, Y: y}); point.IsFinite() {
-		p.sight = sight{point: point, isPoint: true}
-		p.server.unsettle(p)
-	}
-}
-
-// SetFacing says which way the player looks, which raises the priority of what is ahead.
-// Zero, the default, means the way that its view moves.
-func (p *Player) SetFacing(x, y float64) {
-	if p.viewer != 0 {
-		p.server.graph.Face(p.viewer, relevancy.Point{X: x, Y: y})
-	}
-}
-
-// ViewPoint returns where the player looked from at the last Send, if anywhere.
-func (p *Player) ViewPoint() (x, y float64, known bool) {
-	if p.viewer == 0 {
-		return 0, 0, false
-	}
-	if point, known := p.server.graph.ViewerPosition(p.viewer); known {
-		return point.X, point.Y, true
-	}
-	return 0, 0, false
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/relevancy"
 	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/repgraph"
@@ -82,7 +83,11 @@ func (s *Server) runNodes() {
 type graphObserver Server
 
 func (o *graphObserver) Enter(c relevancy.Conn, a relevancy.Actor, audience layout.Audience) int32 {
-	return o.conns[c].view.Open(a, audience, o.paces[a].isLimited())
+	slot := o.conns[c].view.Open(a, audience, o.paces[a].isLimited())
+	if slot >= protocol.MaxSlots {
+		(*Server)(o).condemn(o.conns[c], wire.ErrOverflow, "too many actors are relevant")
+	}
+	return slot
 }
 
 func (o *graphObserver) Leave(c relevancy.Conn, _ relevancy.Actor, slot int32) {

@@ -84,6 +84,7 @@ func (s *Server) takeController(p *Player, keepPawn bool) {
 	}
 	s.graph.ForgetGroup(relevancy.Group(p.group))
 	s.graph.RemoveViewer(p.viewer)
+	p.removeViewers(func(*extraViewer) bool { return true })
 	delete(s.byController, p.controller)
 	s.world.Destroy(p.controller)
 	p.viewer, p.controller = 0, ecs.Entity{}

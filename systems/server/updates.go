@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kelindar/bitmap"
 	"github.com/mlange-42/arche/ecs"
 
 	"github.com/cellcast/cellcast/ecs/rep"
@@ -18,6 +19,8 @@ import (
 // updates is what the game has asked of single actors for this tick.
 type updates struct {
 	hurried, tornOff []store.Index
+	// isTorn has the actors in tornOff.
+	isTorn bitmap.Bitmap
 }
 
 // MarkDirty has an entity's push-mode component compared at the next Send. It ignores an entity that is not
@@ -76,7 +79,8 @@ func (s *Server) TearOff(actor ecs.Entity) error {
 		return fmt.Errorf("server: TearOff: %w", rep.ErrNoTarget)
 	}
 	index := s.track(actor)
-	if s.store.Pin(index, true); !slices.Contains(s.tornOff, index) {
+	if s.store.Pin(index, true); !s.isTorn.Contains(uint32(index)) {
+		s.isTorn.Set(uint32(index))
 		s.tornOff = append(s.tornOff, index)
 	}
 	return nil
@@ -101,6 +105,7 @@ func (s *Server) resetRestructured() {
 // tearOff puts each torn actor's last state and its closing on the reliable stream.
 func (s *Server) tearOff() {
 	for _, index := range s.tornOff {
+		s.isTorn.Remove(uint32(index))
 		if !s.graph.Exists(index) {
 			continue
 		}
