@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -79,6 +82,22 @@ func submit(page *browsertest.Page, id, text string) {
 	page.Do(chromedp.KeyEvent("\r"))
 }
 
+// awaitBuild has the zone build its client. With a cold cache on a busy machine, that takes longer than a page is given.
+func awaitBuild(t *testing.T, address string) {
+	url := "http://" + address + "/play/build"
+	polls := time.Tick(100 * time.Millisecond)
+	for response, err := http.Post(url, "", nil); ; response, err = http.Get(url) {
+		require.NoError(t, err)
+		var build struct{ Stage, Problem string }
+		require.NoError(t, errors.Join(json.NewDecoder(response.Body).Decode(&build), response.Body.Close()))
+		if build.Stage != "building" {
+			require.Equal(t, "ready", build.Stage, build.Problem)
+			return
+		}
+		<-polls
+	}
+}
+
 func joinAs(page *browsertest.Page, url, name string) {
 	page.Go(url)
 	page.Until("!" + byID("entry") + ".hidden || !" + byID("problem") + ".hidden")
@@ -94,9 +113,11 @@ func TestPlayInABrowser(t *testing.T) {
 	const markup = `<img src=x onerror="document.title='run'">`
 	address := start(t, "-mode server"+small).address()
 	browser := browsertest.Open(t)
+	awaitBuild(t, address)
 	for _, protocol := range []string{"WebTransport", "WebSocket"} {
 		t.Run(protocol, func(t *testing.T) {
 			page, name := browser.Tab(t), "<u>"+protocol+"</u>"
+			page.Do(chromedp.EmulateViewport(640, 400)) // Without a GPU, drawing is most of the test's work.
 			joinAs(page, "http://"+address+"/play/?protocol="+strings.ToLower(protocol), name)
 			page.Until(byID("protocol") + ".textContent === '" + protocol + "'")
 

@@ -17,7 +17,7 @@ const (
 // progress is what the page shows while it waits.
 type progress struct {
 	Stage string `json:"stage"`
-	// Compiled and Packages count those of the client. The ones that Go has cached are never counted as compiled.
+	// Compiled and Packages count the client's packages that Go has not cached.
 	Compiled int `json:"compiled"`
 	Packages int `json:"packages"`
 	// Problem says what went wrong, and Advice what to do about it.

@@ -42,11 +42,11 @@ func compile(ctx context.Context, report func(compiled, packages int)) (built pr
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
-	packages, err := runGo(ctx, source, nil, "list", "-deps", ".")
+	packages, err := runGo(ctx, source, nil, "list", "-deps", "-buildvcs=false", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}", ".")
 	if err != nil {
 		return built, &advisedError{err, "Go may need to download modules. Check the network and GOPROXY, and reload this page."}
 	}
-	onLine := func(lines int) { report(lines, strings.Count(packages, "\n")+1) }
+	onLine := func(lines int) { report(lines, max(lines, len(strings.Fields(packages)))) }
 	onLine(0)
 	output := filepath.Join(scratch, "client.wasm")
 	if _, err := runGo(ctx, source, onLine, "build", "-v", "-buildvcs=false", "-ldflags=-s -w", "-o", output, "."); err != nil {

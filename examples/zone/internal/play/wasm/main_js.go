@@ -29,7 +29,7 @@ func main() {
 
 func (b *bridge) join(name, protocol string) (problem string) {
 	dialer := web.NewDialer("../connect")
-	dialer.OnConnect = func(p web.Protocol) { b.protocol = p.String() }
+	dialer.OnConnect = func(c web.Connection) { b.protocol = c.Protocol.String() }
 	for _, p := range []web.Protocol{web.WebTransport, web.WebSocket} {
 		if strings.EqualFold(protocol, p.String()) {
 			dialer.Only = p

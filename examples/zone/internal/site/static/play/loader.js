@@ -19,7 +19,7 @@ async function waitForBuild() {
   progress.hidden = false;
   let build = await askForBuild("POST");
   for (; build.stage === "building"; build = await askForBuild("GET")) {
-    const count = build.compiled > 0 ? ` ${build.compiled} of at most ${build.packages} packages are compiled.` : "";
+    const count = build.compiled > 0 ? ` ${build.compiled} of ${build.packages} packages so far.` : "";
     write("notice", `The zone is compiling its Go client for your browser. The first time can take a minute.${count}`);
     if (build.compiled > 0) progress.value = build.compiled / build.packages;
     await new Promise((resume) => setTimeout(resume, 200));
