@@ -123,6 +123,8 @@ func TestFragmentsOfOneGroupNumberStayApart(t *testing.T) {
 func TestLongSilenceDoesNotAliasSequences(t *testing.T) {
 	for _, sends := range []int{40_000, 65_000, 70_000} {
 		p := newPair(t, 1, nil)
+		// Near zero a sequence number cannot be mistaken for an older one.
+		p.skipPackets(1 << 16)
 		p.exchange(10, 100)
 		p.loss, p.interval = 1, time.Millisecond
 		for range sends {

@@ -344,3 +344,18 @@ func TestRandomLivesLoseNoCall(t *testing.T) {
 		require.Equal(t, want, ran.numbers)
 	})
 }
+
+// ORD-8, RPC-8: an actor that only a node lists, and that no node can list once it is destroyed, still gets its last call.
+func TestLastCallOnAnActorThatANodeLists(t *testing.T) {
+	rough(t, func(t *testing.T, g *rig.Game) {
+		events, beacon := life(g.Join()), g.Spawn(far, score{})
+		id := g.Server.ID(beacon)
+		g.Server.AddNode(func(gather *server.Gather) { gather.List(beacon) })
+		g.Settle()
+		rig.Get[score](g.World, beacon).Points = 9
+		require.NoError(t, server.Multicast(g.Server, shout, beacon, note{}))
+		g.World.RemoveEntity(beacon)
+		g.Settle()
+		require.Equal(t, []string{"spawn", "call at 9", "destroyed"}, events[id])
+	})
+}
