@@ -23,6 +23,9 @@ type block struct {
 	ordinary uint64
 	slots    [column.BlockRows]int32
 	changed  [layout.AudienceCount]uint64
+	// codes and lengths are the rows' records, while they are being built.
+	codes   [column.BlockRows]uint64
+	lengths [column.BlockRows]int
 }
 
 // detectShare compares each block while the memory that the one before will need is on its way.
@@ -69,10 +72,12 @@ func (s *Store) compareBlock(b *block, t *table, start int) bool {
 			vector.PrefetchRows(section.cells, section.CellCount(), b.slots[:], rows)
 		}
 	}
+	// Neighbouring rows mostly share these lines, so the start of each run and every eighth row will do.
+	some := differing &^ (differing << 1 &^ 0x0101010101010101)
 	for _, section := range t.shape.updated[layout.Other] {
-		vector.PrefetchRows(section.stamps, 1, b.slots[:], differing)
+		vector.PrefetchRows(section.stamps, 1, b.slots[:], some)
 	}
-	vector.PrefetchRows(s.Records, 1, objects, differing)
+	vector.PrefetchRows(s.Records, 1, objects, some)
 	return true
 }
 
@@ -123,16 +128,57 @@ func (s *Store) encodeBlock(worker int, b *block) {
 	const needsGathering = isTouched | isNewborn | isNearLimit | isOversize
 	l, objects := &s.lanes[worker], b.table.objects[b.start:]
 	other, owner, driver := b.changed[layout.Other], b.changed[layout.Owner], b.changed[layout.Driver]
+	var shared uint64
 	for rows := other | owner | driver; rows != 0; rows &= rows - 1 {
 		row := bits.TrailingZeros64(rows) % column.BlockRows
-		changed := layout.Audiences(other>>row&1<<layout.Other | owner>>row&1<<layout.Owner | driver>>row&1<<layout.Driver)
 		i := objects[row]
-		if o := &s.objects[i]; o.flags&needsGathering != 0 {
+		o := &s.objects[i]
+		if o.flags&(needsGathering|isOwned|isDriven|isRestless) == isRestless {
+			shared |= rows & -rows
+			continue
+		}
+		changed := layout.Audiences(other>>row&1<<layout.Other | owner>>row&1<<layout.Owner | driver>>row&1<<layout.Driver)
+		if o.flags&needsGathering != 0 {
 			o.changed |= changed
 			l.touch(i, o)
 		} else {
 			l.markDirty(i, o, changed)
 			s.renewRecords(worker, i, changed, 0)
+		}
+	}
+	s.encodeRows(worker, b, shared&other)
+}
+
+// encodeRows is markDirty and renewRecords for actors that nobody owns, a section at a time.
+func (s *Store) encodeRows(worker int, b *block, rows uint64) {
+	objects, dirty, window := b.table.objects[b.start:], s.lanes[worker].dirty[layout.Other], layout.Window(s.Epoch)
+	codes, lengths, sections := &b.codes, &b.lengths, b.table.shape.updated[layout.Other]
+	for rest := rows; rest != 0; rest &= rest - 1 {
+		row := bits.TrailingZeros64(rest) % column.BlockRows
+		i := uint32(objects[row])
+		dirty[i/64] |= 1 << (i % 64)
+		if codes[row], lengths[row] = 0, 0; !s.observed.Contains(i) {
+			s.Records[i], rows = 0, rows&^(rest&-rest)
+		}
+	}
+	// Every section has one bit, so the lengths leave those out until the end.
+	for n, section := range sections {
+		stamps, stride := section.stamps, section.CellCount()
+		for rest := rows; rest != 0; rest &= rest - 1 {
+			row := bits.TrailingZeros64(rest) % column.BlockRows
+			if slot := int(b.slots[row]); window.Lacks(stamps[slot]) {
+				at := lengths[row] + n
+				codes[row], at = section.ShortDelta(codes[row]|1<<(at&63), at+1, section.cells[slot*stride:], window.Now)
+				lengths[row] = at - n - 1
+			}
+		}
+	}
+	for ; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % column.BlockRows
+		if i, length := objects[row], lengths[row]+len(sections); length <= MaxShortBits {
+			s.Records[i] = shortRecord(codes[row], length)
+		} else {
+			s.Records[i] = s.encodeLong(layout.Other, worker, i)
 		}
 	}
 }

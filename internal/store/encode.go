@@ -8,7 +8,8 @@ import (
 )
 
 // Record is an actor's delta for every connection of one audience whose baseline is in the window, or zero
-// if there is none. Its low byte is its length and the rest its bits, unless it is long and lies in an arena.
+// if there is none. Its low byte is its length inverted, so that zero reads as too long, and
+// the rest its bits, unless it is long and lies in an arena.
 //
 // A short record stays good until its actor next changes, since a later window needs no more than an earlier one.
 type Record uint64
@@ -16,7 +17,7 @@ type Record uint64
 const (
 	// MaxShortBits leaves room in one store for a gap.
 	MaxShortBits = 56
-	longRecord   = 0xff
+	longRecord   = 1
 	// A longer delta is left to each connection, which must split it anyway.
 	maxLongBits = 1 << 13
 
@@ -24,10 +25,12 @@ const (
 )
 
 // IsShort reports whether the record holds its own bits.
-func (r Record) IsShort() bool { return uint8(r-1) < MaxShortBits }
+func (r Record) IsShort() bool { return ^uint8(r) <= MaxShortBits }
 
 // Short returns a short record's bits and their number.
-func (r Record) Short() (code uint64, length int) { return uint64(r >> 8), int(uint8(r)) }
+func (r Record) Short() (code uint64, length int) { return uint64(r >> 8), int(^uint8(r)) }
+
+func shortRecord(code uint64, length int) Record { return Record(code<<8 | uint64(^uint8(length))) }
 
 // Long returns the bytes of a record that is neither zero nor short, and its length in bits.
 func (s *Store) Long(r Record) (data []byte, length int) {
@@ -86,10 +89,15 @@ func (s *Store) encodeFor(audience layout.Audience, worker int, i Index) Record 
 			}
 		}
 		if length <= MaxShortBits {
-			return Record(code<<8 | uint64(length))
+			return shortRecord(code, length)
 		}
 	}
+	return s.encodeLong(audience, worker, i)
+}
 
+// encodeLong makes a record of any actor, which may yet turn out to be short.
+func (s *Store) encodeLong(audience layout.Audience, worker int, i Index) Record {
+	window := layout.Window(s.Epoch)
 	if s.WideWindow && s.hasLargeChange(i, window) {
 		return 0
 	}
@@ -103,7 +111,7 @@ func (s *Store) encodeFor(audience layout.Audience, worker int, i Index) Record 
 		for n, b := range l.writer.Bytes() {
 			code |= uint64(b) << (8 * n)
 		}
-		return Record(code<<8 | uint64(length))
+		return shortRecord(code, length)
 	case length > maxLongBits:
 		return 0
 	}

@@ -9,7 +9,9 @@ import (
 
 // extras is what only some objects have.
 type extras struct {
-	key        Key
+	key Key
+	// flushed is whether an actor of the map has ever been flushed.
+	flushed    bool
 	subobjects []Index
 	// tailored counts the subobjects that are chosen for each connection.
 	tailored  int
@@ -62,6 +64,9 @@ func (s *Store) editExtras(i Index) *extras {
 func (s *Store) SetOwner(i, owner Index) {
 	if id := s.ID(owner); s.identities[i].owner != id {
 		s.identities[i].owner = id
+		if s.objects[i].flags &^= isOwned; id != 0 {
+			s.objects[i].flags |= isOwned
+		}
 		s.restructure(i, layout.Everyone)
 	}
 }

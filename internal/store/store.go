@@ -50,9 +50,9 @@ const (
 	isNearLimit
 	// isRestless is an actor that has changed after the tick of its birth.
 	isRestless
-	// isFlushed is an actor that has ever been flushed.
-	isFlushed
+	// isDriven is a player's controller or pawn, and isOwned any actor with an owner.
 	isDriven
+	isOwned
 )
 
 // identity is the rest of an object.

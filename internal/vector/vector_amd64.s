@@ -63,3 +63,36 @@ eight:
 	JGE  eight
 	MOVQ AX, ret+16(FP)
 	RET
+
+// func differingRows(live, shadow *byte, size, rows int) uint64
+// It takes the rows from the last, and each in pieces of 16 bytes from its end. The first piece may overlap the second.
+TEXT ·differingRows(SB), NOSPLIT, $0-40
+	MOVQ  live+0(FP), SI
+	MOVQ  shadow+8(FP), DI
+	MOVQ  size+16(FP), BX
+	MOVQ  rows+24(FP), CX
+	IMULQ BX, CX
+	XORQ  AX, AX
+
+row:
+	LEAQ    -16(CX), DX
+	SUBQ    BX, CX
+	MOVOU   (SI)(CX*1), X0
+	MOVOU   (DI)(CX*1), X1
+	PCMPEQB X1, X0
+
+piece:
+	MOVOU    (SI)(DX*1), X1
+	MOVOU    (DI)(DX*1), X2
+	PCMPEQB  X2, X1
+	PAND     X1, X0
+	SUBQ     $16, DX
+	CMPQ     DX, CX
+	JG       piece
+	PMOVMSKB X0, DX
+	CMPL     DX, $0xffff  // sets the carry unless every byte was equal
+	ADCQ     AX, AX
+	TESTQ    CX, CX
+	JNZ      row
+	MOVQ     AX, ret+32(FP)
+	RET

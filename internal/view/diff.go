@@ -10,6 +10,7 @@ import (
 func (v *View) Diff(scratch *Scratch) {
 	v.scratch = scratch
 	v.catchUp()
+	v.applyFates()
 	if len(v.waits) > 0 {
 		v.pollStreams()
 	}
@@ -24,6 +25,9 @@ func (v *View) Diff(scratch *Scratch) {
 			if s := lowest(n, private); v.privateChanged(s) {
 				b.pending |= private & -private
 			}
+		}
+		if !v.saturated {
+			vector.PrefetchRows(v.frame.Store.Records, 1, actors[:], b.pending)
 		}
 		paced |= b.paced
 	}
@@ -46,21 +50,18 @@ func (v *View) privateChanged(s int32) bool {
 	return changed
 }
 
-// PrefetchHead asks for the part of the view that every tick reads. A little later, PrefetchSlots can ask for what
-// that points to, and PrefetchFlights for what an acknowledgement reads.
+// PrefetchHead asks for the part of the view that every tick reads.
 func (v *View) PrefetchHead() { vector.PrefetchSpan(v, &v.slots) }
 
-// PrefetchSlots follows PrefetchHead.
-func (v *View) PrefetchSlots() {
-	v.PrefetchFlights()
-	vector.PrefetchSlice(v.actors)
-}
+// PrefetchFates asks for the part that an acknowledgement writes.
+func (v *View) PrefetchFates() { vector.Prefetch(&v.fates) }
 
-// PrefetchFlights follows PrefetchHead.
-func (v *View) PrefetchFlights() {
+// PrefetchSlots asks, a little after PrefetchHead, for what that part points to.
+func (v *View) PrefetchSlots() {
 	vector.PrefetchSlice(v.blocks)
 	vector.PrefetchSlice(v.packets)
 	vector.PrefetchSlice(v.masks[:min(cap(v.masks), len(v.masks)+v.width)])
+	vector.PrefetchSlice(v.actors)
 }
 
 // catchUp turns the ring of ok words to the store's epoch. A slot that falls out of it keeps its baseline.

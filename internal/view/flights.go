@@ -28,8 +28,8 @@ func (f *flights) add(sequence uint64, before layout.Epoch) []uint64 {
 	return f.mask(len(f.packets) - 1)
 }
 
-func (f *flights) find(sequence uint64) int {
-	return slices.IndexFunc(f.packets, func(p flight) bool { return p.sequence == uint32(sequence) })
+func (f *flights) find(sequence uint32) int {
+	return slices.IndexFunc(f.packets, func(p flight) bool { return p.sequence == sequence })
 }
 
 func (f *flights) remove(packet int) {
@@ -72,12 +72,43 @@ func (f *flights) clear(s int32) {
 	}
 }
 
+// fates holds what the link has learnt of packets, until the slots are next looked at. Their memory is then brought
+// in once a tick and not twice, and on a worker.
+type fates struct {
+	sequences [4]uint32
+	count     uint8
+	// lost has a bit for each.
+	lost uint8
+}
+
 // Delivered notes that the client has applied a packet.
-func (v *View) Delivered(sequence uint64) {
-	packet := v.flights.find(sequence)
-	if packet < 0 {
-		return
+func (v *View) Delivered(sequence uint64) { v.noteFate(sequence, 0) }
+
+// Lost notes that a packet is presumed lost.
+func (v *View) Lost(sequence uint64) { v.noteFate(sequence, 1) }
+
+func (v *View) noteFate(sequence uint64, lost uint8) {
+	f := &v.fates
+	if int(f.count) == len(f.sequences) {
+		v.applyFates()
 	}
+	f.sequences[f.count], f.lost, f.count = uint32(sequence), f.lost|lost<<f.count, f.count+1
+}
+
+func (v *View) applyFates() {
+	for n, sequence := range v.fates.sequences[:v.fates.count] {
+		switch packet := v.flights.find(sequence); {
+		case packet < 0:
+		case v.fates.lost>>n&1 != 0:
+			v.lose(packet)
+		default:
+			v.deliver(packet)
+		}
+	}
+	v.fates = fates{}
+}
+
+func (v *View) deliver(packet int) {
 	v.catchUp()
 	for n, slots := range v.flights.mask(packet)[:len(v.blocks)] {
 		if slots == 0 {
@@ -92,12 +123,8 @@ func (v *View) Delivered(sequence uint64) {
 	v.flights.remove(packet)
 }
 
-// Lost makes a packet's slots pending again, except those that a later packet repairs.
-func (v *View) Lost(sequence uint64) {
-	packet := v.flights.find(sequence)
-	if packet < 0 {
-		return
-	}
+// lose makes a packet's slots pending again, except those that a later packet repairs.
+func (v *View) lose(packet int) {
 	for n, slots := range v.flights.mask(packet)[:len(v.blocks)] {
 		if slots != 0 {
 			v.blocks[n].pending |= slots &^ v.flights.union(n, packet+1)

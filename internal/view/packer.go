@@ -95,30 +95,24 @@ func (p *packer) entry(s int32, op uint64, data []byte, length int) bool {
 // run writes the short shared records of a block's slots, lowest first, and returns the slots that it did not reach:
 // it stops at a record that is not short, is too far from the last, or does not fit.
 func (p *packer) run(first int32, slots uint64, actors *[blockSlots]store.Index, records []store.Record) uint64 {
-	// Gathering first lets the loads from the world-sized table overlap.
-	var gathered [blockSlots]store.Record
-	for rest := slots; rest != 0; rest &= rest - 1 {
-		i := bits.TrailingZeros64(rest) % blockSlots
-		gathered[i] = records[actors[i]]
+	previous := int(p.previous - first)
+	if uint(bits.TrailingZeros64(slots)-previous-1) >= blockSlots-1 {
+		return slots
 	}
-
-	buffer, at, room, previous := p.buffer, p.at, p.room, int(p.previous-first)
+	buffer, at, room := p.buffer, p.at, p.room
 	partial := uint64(buffer[at>>3])
 	rest := slots
 	for ; rest != 0; rest &= rest - 1 {
 		i := bits.TrailingZeros64(rest) % blockSlots
-		if uint(i-previous-1) >= blockSlots-1 {
-			break
-		}
-		gap := shortGaps[(i-previous)%blockSlots]
-		code, length := gathered[i].Short()
+		gap := shortGaps[(i-previous)&(blockSlots-1)]
+		code, length := records[actors[i]].Short()
 		total := length + int(uint8(gap))
-		if length == 0 || total > store.MaxShortBits || at+total > room {
+		if total > store.MaxShortBits || at+total > room {
 			break
 		}
 		partial |= (uint64(gap>>8) | code<<(gap&63)) << (at & 7)
-		binary.LittleEndian.PutUint64(buffer[at>>3:], partial)
-		partial >>= (at&7 + total) &^ 7 & 63
+		binary.LittleEndian.PutUint64(buffer[at>>3:at>>3+8:at>>3+8], partial)
+		partial >>= (at&7 + total) & 56
 		at += total
 		previous = i
 	}

@@ -103,7 +103,7 @@ func (v *View) writeRecord(w *wire.BitWriter, s int32, op uint64, record []byte)
 // isBehind reports whether the client may lack some of the slot's state, this tick's included.
 func (v *View) isBehind(s int32) bool {
 	changed, _ := v.frame.Store.Changes(v.actors[s], v.Viewer(s))
-	return changed || !v.Status(s).Current
+	return !v.Status(s).Current || changed
 }
 
 // StreamRecord puts the slot's state on the message stream, unless the client will have it by then.

@@ -92,6 +92,7 @@ type View struct {
 	pacer   Pacer
 	scratch *Scratch
 	epoch   layout.Epoch
+	fates   fates
 
 	blocks []block
 	// actors has each slot's actor, or zero if it is free or closing.
@@ -289,6 +290,7 @@ func (v *View) Choose(s int32, subobjects []wire.NetID) {
 
 // Reset has the slot's next record be full.
 func (v *View) Reset(s int32) {
+	v.applyFates()
 	b, bit := v.locate(s)
 	v.slots[s].since = v.baseline(s).Since
 	v.forget(s)
@@ -328,6 +330,7 @@ type Status struct {
 
 // Status returns how far the client is with a slot.
 func (v *View) Status(s int32) Status {
+	v.applyFates()
 	b, bit := v.locate(s)
 	return Status{Arrived: b.fresh&bit == 0, Current: v.settled(int(s/blockSlots))&bit != 0, Waiting: b.pending&bit != 0}
 }

@@ -65,11 +65,11 @@ type conn struct {
 	parting *wire.CloseError
 }
 
-// prefetchHead asks for what every tick reads of a connection. With thousands, none is in the cache when its turn comes.
-func (c *conn) prefetchHead() {
+// prefetchLink asks for what every packet reads of a connection. With thousands, none is in the cache when its turn comes.
+func (c *conn) prefetchLink() {
 	vector.PrefetchSpan(c, &c.link)
 	c.link.PrefetchHead()
-	c.view.PrefetchHead()
+	c.view.PrefetchFates()
 }
 
 // endpoint is a transport with its connections.

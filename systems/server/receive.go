@@ -91,18 +91,17 @@ func (s *Server) poll(e *endpoint) (err error) {
 	return fmt.Errorf("server: a transport failed: %w", errors.Join(err, e.transport.Close()))
 }
 
-// prefetchSenders asks for the connections of the next events, in two steps.
+// prefetchSenders asks for the links of the next events, in two steps.
 func (s *Server) prefetchSenders(e *endpoint, events []wire.Event) {
-	const soon, later = 2, 4
+	const soon, later = 3, 6
 	if len(events) <= later {
 		return
 	}
 	if index := e.byID.Get(events[later].Conn); index != 0 {
-		s.conns[index].prefetchHead()
+		s.conns[index].prefetchLink()
 	}
 	if index := e.byID.Get(events[soon].Conn); index != 0 {
 		s.conns[index].link.PrefetchFlights()
-		s.conns[index].view.PrefetchFlights()
 	}
 }
 

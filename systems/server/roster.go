@@ -60,6 +60,7 @@ func (s *Server) giveController(p *Player) {
 	index := s.track(p.controller)
 	p.id, p.viewer = s.store.ID(index), s.graph.AddViewer(p.conn.index)
 	s.graph.SetController(index, p.conn.index)
+	s.store.SetDriven(index, true)
 	if s.byController == nil {
 		s.byController = map[ecs.Entity]*Player{}
 	}

@@ -90,7 +90,7 @@ func (s *Server) updateGraph() {
 }
 
 func (s *Server) move(worker int, moves []store.Move) {
-	const ahead = 16
+	const ahead = 32
 	for i := range moves {
 		if i+ahead < len(moves) {
 			s.graph.Expect(moves[i+ahead].Actor)
@@ -110,7 +110,8 @@ func (s *Server) packShare(worker int) {
 		share := workers.Share(s.pool, worker, e.conns)
 		for n, c := range share {
 			if n+2 < len(share) {
-				share[n+2].prefetchHead()
+				share[n+2].prefetchLink()
+				share[n+2].view.PrefetchHead()
 				share[n+1].link.PrefetchFlights()
 				share[n+1].view.PrefetchSlots()
 			}
