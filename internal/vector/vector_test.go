@@ -25,3 +25,18 @@ func TestGatherBitsPicksEachIndexedBit(t *testing.T) {
 		require.Equal(t, want, vector.GatherBits(set, &indices))
 	}
 }
+
+func TestDifferingRowsSeesEveryByte(t *testing.T) {
+	for size := 16; size <= 100; size++ {
+		for _, rows := range []int{1, 7, 64} {
+			live, shadow := make([]byte, size*rows), make([]byte, size*rows)
+			require.Zero(t, vector.DifferingRows(live, shadow, size))
+			for at := range live {
+				if live[at] = 1; vector.DifferingRows(live, shadow, size) != 1<<(at/size) {
+					t.Fatalf("byte %d of %d rows of %d bytes", at, rows, size)
+				}
+				live[at] = 0
+			}
+		}
+	}
+}
