@@ -29,7 +29,7 @@ type issuer struct {
 type outgoing struct {
 	header *message.Header
 	send   func(*message.Header) error
-	made   time.Time
+	made   time.Duration
 	// queued is set while the first copy is waiting for the next Send.
 	queued bool
 }
@@ -68,7 +68,7 @@ func (e *End) predict(action uint32, actor ecs.Entity, base *Window, body func(*
 		return nil, ErrOtherActor
 	case t == nil:
 		return nil, ErrUnavailable
-	case !t.last.plus(1).follows(t.oldest().plus(-1)) || outer != nil && outer.header.NestedCount == MaxNested:
+	case !t.last.plus(1).follows(t.oldest().plus(-1)) || outer != nil && outer.header.NestedCount == maxNested:
 		return nil, ErrTooMany
 	}
 	w := &Window{end: e, actor: actor, track: t, key: t.last.plus(1), time: t.clock.Now(), book: &t.book}
@@ -84,7 +84,7 @@ func (e *End) predict(action uint32, actor ecs.Entity, base *Window, body func(*
 		if base != nil && !base.ended {
 			w.base, w.header.Base = base, uint16(base.key)
 		}
-		t.unanswered = append(t.unanswered, &outgoing{w.header, send, e.client.Now(), true})
+		t.unanswered = append(t.unanswered, &outgoing{w.header, send, e.realTime(), true})
 	}
 	t.last = w.key
 
@@ -124,7 +124,7 @@ func (e *End) repeatRequests() {
 			// A failure means that the actor or the connection is going, which rejects the key.
 			if !o.queued && i < maxRepeats {
 				_ = o.send(o.header)
-				if e.client.Now().Sub(o.made) > probeAfter {
+				if e.realTime()-o.made > probeAfter {
 					_ = client.CallOn(e.client, probe, t.actor, *o.header)
 				}
 			}
@@ -202,6 +202,7 @@ func (e *End) lose(t *track) {
 
 // checkTracks notices what changes no component: a loss of ownership, or an entity that the game destroyed.
 func (e *End) checkTracks() {
+	e.realTime()
 	for _, t := range e.tracks {
 		if e.ownLedger(t.actor) == nil {
 			e.lose(t)

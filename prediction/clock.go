@@ -9,7 +9,8 @@ import (
 // Clock is the time in which one predicted actor lives, so that a duration is the same at both ends whatever the
 // latency. A client's starts at zero. A server's stays near its own Unix time, and so means the same on another server.
 //
-// A clock follows real time until a predictor, such as package movement, drives it. Most games never touch one.
+// A clock follows real time until a predictor, such as package movement, drives it. Most games never touch one: for the
+// server's time at a client, see timeline.Clock.
 // An actor gets a new clock whenever its owning player changes.
 type Clock struct {
 	end   *End
@@ -46,7 +47,7 @@ func (e *End) Now(actor ecs.Entity) time.Duration {
 	return e.realTime()
 }
 
-// realTime starts from Unix time, and then does not jump when the machine's clock is set.
+// realTime starts from Unix time, and never runs backwards, even if the caller's time does.
 func (e *End) realTime() time.Duration {
 	var now time.Time
 	if e.server != nil {
@@ -54,12 +55,13 @@ func (e *End) realTime() time.Duration {
 	} else {
 		now = e.client.Now()
 	}
-	if e.started.IsZero() {
-		if e.started = now; now.IsZero() {
-			return 0
-		}
+	if !e.read.IsZero() {
+		e.time += max(now.Sub(e.read), 0)
+	} else if !now.IsZero() {
+		e.time = time.Duration(now.UnixNano())
 	}
-	return time.Duration(e.started.UnixNano()) + now.Sub(e.started)
+	e.read = now
+	return e.time
 }
 
 func (c *Clock) start() {

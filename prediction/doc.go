@@ -10,4 +10,5 @@
 //   - Build a predictor that sets its own pace: [Clock].
 //
 // Packages movement and ability are built on this one, and package timeline shows other actors smoothly.
+// For a whole program to copy, see examples/tutorial.
 package prediction

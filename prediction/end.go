@@ -27,7 +27,9 @@ type End struct {
 	window   *Window
 	stats    Stats
 
-	started  time.Time
+	// time is what realTime returned when the end's own time was read.
+	time     time.Duration
+	read     time.Time
 	sessions uint32
 
 	onReplace hooks.List[func(Replacement)]

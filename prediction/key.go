@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// MaxPending is the most keys of one actor that may await the server's answer.
-	MaxPending = 256
-	// MaxNested is the most keys that may be made inside one outermost window.
-	MaxNested = message.MaxNested
+	// maxPending is the most keys of one actor that may await the server's answer.
+	maxPending = 256
+	// maxNested is the most keys that may be made inside one outermost window.
+	maxNested = message.MaxNested
 	// MaxLead is the most time that a client can gain on the server, over any span, by lying about its clock.
 	MaxLead = 250 * time.Millisecond
 	// Resolution is the step of a client's [Clock].
@@ -34,7 +34,7 @@ func (k Key) since(earlier Key) int { return (int(k) - int(earlier) + keyCount) 
 // follows reports whether k is one of the keys that can be pending once done has ended.
 func (k Key) follows(done Key) bool {
 	steps := k.since(done)
-	return k != 0 && steps >= 1 && steps <= MaxPending
+	return k != 0 && steps >= 1 && steps <= maxPending
 }
 
 // Reason is an error that can travel from the server to the client with a rejection.
@@ -89,7 +89,7 @@ func reasonOf(err error) Reason {
 var (
 	// ErrUnavailable means that the client does not own the actor, or that the server has yet to enable it.
 	ErrUnavailable = errors.New("the actor cannot be predicted here")
-	// ErrTooMany means that [MaxPending] or [MaxNested] has been reached.
+	// ErrTooMany means that the actor has 256 keys pending, or the outermost window 15 nested ones.
 	ErrTooMany = errors.New("too many pending keys")
 	// ErrOtherActor means that the open window is another actor's.
 	ErrOtherActor = errors.New("a window is open on another actor")

@@ -16,7 +16,7 @@ type ledger struct {
 	Session uint32
 	// Done is the last key that has ended. Those that are not among the rejections were accepted.
 	Done           Key
-	Rejections     [MaxPending]rejection `net:"count=RejectionCount"`
+	Rejections     [maxPending]rejection `net:"count=RejectionCount"`
 	RejectionCount uint16
 	// Awaited lists the spawned actors that are on their way to the client.
 	Awaited      [maxAwaited]awaited `net:"count=AwaitedCount"`
@@ -70,7 +70,7 @@ func (l *ledger) reason(key Key) Reason {
 // end records the outcome of the next key, and forgets the rejections before the client's oldest pending key.
 func (l *ledger) end(reason Reason, oldest Key) {
 	l.Done = l.Done.plus(1)
-	horizon := min(l.Done.since(oldest), MaxPending-1)
+	horizon := min(l.Done.since(oldest), maxPending-1)
 	kept := slices.DeleteFunc(l.Rejections[:l.RejectionCount], func(r rejection) bool { return l.Done.since(r.Key) > horizon })
 	if reason != 0 {
 		kept = append(kept, rejection{l.Done, reason})

@@ -22,7 +22,7 @@ type judge struct {
 	queue []*incoming
 	runs  int
 	// paired holds the windows of the running request's chain, by their places.
-	paired [1 + MaxNested]*Window
+	paired [1 + maxNested]*Window
 	// fresh is how many of the ledger's awaited actors have not been through a Send.
 	fresh int
 }
@@ -30,7 +30,7 @@ type judge struct {
 type incoming struct {
 	header  message.Header
 	body    func(*Window) error
-	arrived time.Time
+	arrived time.Duration
 }
 
 // NewServer adds prediction to a server, and enables it on each player's pawn. Call it once, with the world unlocked.
@@ -47,6 +47,7 @@ func NewServer(srv *server.Server) *End {
 		}
 	})
 	srv.AfterReceive(func() {
+		e.realTime()
 		for _, t := range e.tracks {
 			t.runs = 0
 			e.runRequests(t)
@@ -119,7 +120,7 @@ func (t *track) find(key Key) (at int, found bool) {
 
 func (e *End) enqueue(t *track, header message.Header, body func(*Window) error) {
 	at, _ := t.find(Key(header.Key))
-	t.queue = slices.Insert(t.queue, at, &incoming{header, body, e.server.Now()})
+	t.queue = slices.Insert(t.queue, at, &incoming{header, body, e.realTime()})
 }
 
 // runRequests runs those that are next in order, and whose move the actor has come to.
@@ -127,7 +128,7 @@ func (e *End) runRequests(t *track) {
 	for len(t.queue) > 0 && t.runs < maxRunsPerTick && e.window == nil {
 		r := t.queue[0]
 		at := time.Duration(r.header.At) * Resolution
-		early := t.clock.driven && at > t.clock.reached && e.server.Now().Sub(r.arrived) < MaxLead
+		early := t.clock.driven && at > t.clock.reached && e.realTime()-r.arrived < MaxLead
 		if early || Key(r.header.Key) != t.last.plus(1) {
 			return
 		}
@@ -166,7 +167,7 @@ func (e *End) runRequest(t *track, r *incoming, at time.Duration) {
 			l.end(reason, Key(h.Oldest))
 		}
 	}
-	t.last, t.paired = w.key.plus(int(h.NestedCount)), [1 + MaxNested]*Window{}
+	t.last, t.paired = w.key.plus(int(h.NestedCount)), [1 + maxNested]*Window{}
 	e.server.Flush(t.actor)
 }
 

@@ -44,7 +44,7 @@ const (
 	ErrNotRunning
 	// ErrTooEarly means that the ability is in a wait that cannot be cut short.
 	ErrTooEarly
-	// ErrFull means that the actor has [MaxEffects] or [MaxRunning] already.
+	// ErrFull means that the actor has 32 effects and cooldowns, or 8 running abilities, already.
 	ErrFull
 )
 

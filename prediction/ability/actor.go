@@ -95,7 +95,7 @@ func (a Actor) lasting(number int) (stacks int, left time.Duration) {
 }
 
 // Apply applies an effect, and reports whether it did. It does not if the actor is immune, has no attributes, or has
-// [MaxEffects] already. A client applies one only in an open window on this actor, such as its own ability's, and only
+// 32 effects and cooldowns already. A client applies one only in an open window on this actor, such as its own ability's, and only
 // if the effect has no Calculate; otherwise it waits for the server, so shared code needs no check.
 func (a Actor) Apply(effect *Effect) bool { return a.ApplyWith(effect, Application{}) }
 

@@ -36,7 +36,7 @@ func (c *Cast) Wait(length time.Duration) {
 // Await keeps the ability running until [Ability.Continue], or for at most a time, which may be [Infinite].
 //
 // After either kind of wait, a predicted ability goes on in a new window of the owner's. The server waits 1 s longer for
-// that, and then goes on by itself.
+// that (see [Timing]), and then goes on by itself.
 func (c *Cast) Await(timeout time.Duration) {
 	c.waiting, c.awaiting, c.wait = true, true, max(timeout, 0)
 }

@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// MaxAttributes is the most attributes in one set of rules.
-	MaxAttributes = 32
-	// MaxNames is the most tags, the most cues, the most effects and the most abilities in one set of rules.
-	MaxNames = 256
-	// MaxEffects is the most effects and cooldowns that one actor can have at once.
-	MaxEffects = 32
-	// MaxRunning is the most abilities that one actor can be running at once.
-	MaxRunning = 8
+	// maxAttributes is the most attributes in one set of rules.
+	maxAttributes = 32
+	// maxNames is the most tags, the most cues, the most effects and the most abilities in one set of rules.
+	maxNames = 256
+	// maxEffects is the most effects and cooldowns that one actor can have at once.
+	maxEffects = 32
+	// maxRunning is the most abilities that one actor can be running at once.
+	maxRunning = 8
 )
 
-// Declaration is an [Attribute], a [Tag], a [Cue], an [*Effect] or an [*Ability].
+// Declaration is an [Attribute], a [Tag], a [Cue], an [*Effect], an [*Ability] or a [Timing].
 type Declaration interface {
 	declare(to *declarations)
 }
@@ -37,6 +37,23 @@ type declarations struct {
 	cues       []Cue
 	effects    []*Effect
 	abilities  []Any
+	timing     Timing
+}
+
+// Timing tunes how the server treats a predicting client. The zero value is the default.
+type Timing struct {
+	// Grace is how early the server accepts an activation or a stage. What it lets off is added to the next cooldown or
+	// wait. Zero means 100 ms.
+	Grace time.Duration
+	// Patience is how long the server waits for a stage that is due, before it goes on by itself. Zero means 1 s.
+	Patience time.Duration
+}
+
+func (t Timing) declare(to *declarations) {
+	if t.Grace < 0 || t.Patience < 0 {
+		panic("cellcast: ability.Timing has a negative time; leave it zero for the default")
+	}
+	to.timing = t
 }
 
 func (a Attribute) declare(to *declarations) { to.attributes = append(to.attributes, a) }
@@ -71,9 +88,11 @@ type Rules struct {
 	effects    numbering[*Effect]
 	abilities  numbering[Any]
 
+	grace, patience time.Duration
+
 	bounds      []bounded
 	effectRules []effectRule
-	// abilityRules has each ability's. An ability's cooldown is the effect whose number is MaxNames more than its own.
+	// abilityRules has each ability's. An ability's cooldown is the effect whose number is maxNames more than its own.
 	abilityRules []abilityRule
 
 	cueToAll   rep.Multicast[cueCall]
@@ -156,12 +175,13 @@ func NewRules(all ...Declaration) *Rules {
 		one.declare(&d)
 	}
 	r := &Rules{
-		attributes: number("attribute", d.attributes, MaxAttributes, text),
-		tags:       number("tag", d.tags, MaxNames, text),
-		cues:       number("cue", d.cues, MaxNames, text),
-		effects:    number("effect", d.effects, MaxNames, func(e *Effect) string { return e.Name }),
-		abilities:  number("ability", d.abilities, MaxNames, Any.Name),
+		attributes: number("attribute", d.attributes, maxAttributes, text),
+		tags:       number("tag", d.tags, maxNames, text),
+		cues:       number("cue", d.cues, maxNames, text),
+		effects:    number("effect", d.effects, maxNames, func(e *Effect) string { return e.Name }),
+		abilities:  number("ability", d.abilities, maxNames, Any.Name),
 	}
+	r.grace, r.patience = cmp.Or(d.timing.Grace, 100*time.Millisecond), cmp.Or(d.timing.Patience, time.Second)
 	for _, a := range r.attributes.all {
 		r.bounds = append(r.bounds, bounded{a, -math.MaxFloat64, math.MaxFloat64})
 	}
@@ -232,8 +252,8 @@ func (r *Rules) clamp(attribute int, value float64) float64 {
 
 func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-// bits is a set of numbers below MaxNames.
-type bits [MaxNames / 64]uint64
+// bits is a set of numbers below maxNames.
+type bits [maxNames / 64]uint64
 
 func (b *bits) has(i int) bool { return b[i/64]>>(i%64)&1 != 0 }
 

@@ -152,7 +152,7 @@ func (s *System) age(entity ecs.Entity) {
 	// A copy, since a stage may change anything.
 	runs := state.Runs
 	for _, r := range runs[:state.RunCount] {
-		if left := r.Span.left(now); left <= -patience || left <= 0 && !r.Predicted {
+		if left := r.Span.left(now); left <= -s.rules.patience || left <= 0 && !r.Predicted {
 			s.expire(entity, r)
 		}
 	}
@@ -190,7 +190,7 @@ func (s *System) beat(entity ecs.Entity, state *set, a *active, now time.Duratio
 func (s *System) followOwner(entity ecs.Entity, state *set) (needsClock bool) {
 	if state.EffectCount+state.RunCount > 0 {
 		if clock := s.end.Clock(entity); clock != nil {
-			state.redate(clock)
+			state.redate(clock, s.rules.grace)
 			return false
 		}
 	}
@@ -198,7 +198,7 @@ func (s *System) followOwner(entity ecs.Entity, state *set) (needsClock bool) {
 	return actor != nil && !actor.Owner.IsZero() && s.end.Clock(entity) == nil && s.end.Server().OwningPlayer(entity) != nil
 }
 
-func (s *set) redate(clock *prediction.Clock) {
+func (s *set) redate(clock *prediction.Clock, grace time.Duration) {
 	// A driven clock slips only when moves are lost or dropped, and effects that bear on movement must then follow exactly.
 	// Any other wanders with the latency.
 	skew, slack := clock.Skew(), prediction.MaxLead

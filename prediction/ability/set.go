@@ -16,9 +16,9 @@ var setComponent = rep.Component[set]("ability.set")
 type set struct {
 	EffectCount, RunCount, BaseCount uint8
 
-	Bases   [MaxAttributes]float64 `net:"count=BaseCount,owner"`
-	Effects [MaxEffects]active     `net:"count=EffectCount,owner"`
-	Runs    [MaxRunning]run        `net:"count=RunCount,owner"`
+	Bases   [maxAttributes]float64 `net:"count=BaseCount,owner"`
+	Effects [maxEffects]active     `net:"count=EffectCount,owner"`
+	Runs    [maxRunning]run        `net:"count=RunCount,owner"`
 	Granted bits                   `net:"owner"`
 	// Cancelled has the abilities whose last run was cut short.
 	Cancelled bits    `net:"owner"`
@@ -31,7 +31,7 @@ type set struct {
 
 // outward is what all can see of a set, and what hooks were last told.
 type outward struct {
-	Values     [MaxAttributes]float64 `net:"count=ValueCount"`
+	Values     [maxAttributes]float64 `net:"count=ValueCount"`
 	ValueCount uint8
 	Tags, Cues bits
 	running    bits `net:"-"`
@@ -72,9 +72,9 @@ type run struct {
 	Awaiting, Predicted bool
 }
 
-func cooldownOf(ability int) int { return MaxNames + ability }
+func cooldownOf(ability int) int { return maxNames + ability }
 
-func (a *active) isCooldown() bool { return a.Effect >= MaxNames }
+func (a *active) isCooldown() bool { return a.Effect >= maxNames }
 
 func (s *set) effects() []active { return s.Effects[:s.EffectCount] }
 func (s *set) runs() []run       { return s.Runs[:s.RunCount] }
@@ -115,17 +115,17 @@ func (s *set) endRun(ability int, cancelled bool) {
 }
 
 func (s *set) addRun(r run) {
-	if s.RunCount < MaxRunning && s.run(int(r.Ability)) == nil {
+	if s.RunCount < maxRunning && s.run(int(r.Ability)) == nil {
 		s.Runs[s.RunCount] = r
 		s.RunCount++
 	}
 }
 
-func (s *set) hasRoom(number int) bool { return s.EffectCount < MaxEffects || s.effect(number) != nil }
+func (s *set) hasRoom(number int) bool { return s.EffectCount < maxEffects || s.effect(number) != nil }
 
 // put makes an effect the latest, in place of any other of its kind.
 func (s *set) put(a active) {
-	if s.dropEffect(int(a.Effect)); s.EffectCount < MaxEffects {
+	if s.dropEffect(int(a.Effect)); s.EffectCount < maxEffects {
 		s.Effects[s.EffectCount] = a
 		s.EffectCount++
 	}

@@ -9,13 +9,6 @@ import (
 	"github.com/cellcast/cellcast/systems/server"
 )
 
-const (
-	// grace is how early the server accepts a predicted stage. What it lets off is added to the next wait or cooldown.
-	grace = 100 * time.Millisecond
-	// patience is how long the server waits for a predicted stage that is due.
-	patience = time.Second
-)
-
 // stageFailure is a client's error from a stage after the first.
 type stageFailure struct{ error }
 
@@ -48,7 +41,7 @@ func (a Actor) check(number int, allowed time.Duration) (early time.Duration, er
 		return 0, ErrBlocked
 	case early > allowed:
 		return 0, ErrCooldown
-	case state.RunCount == MaxRunning || rule.cooldown > 0 && !state.hasRoom(cooldownOf(number)):
+	case state.RunCount == maxRunning || rule.cooldown > 0 && !state.hasRoom(cooldownOf(number)):
 		return 0, ErrFull
 	}
 	for _, m := range rule.cost {
@@ -69,7 +62,7 @@ func (st *stage) change(change func(*set)) {
 
 func (st *stage) allowance() time.Duration {
 	if st.Authority() && st.window.Key() != 0 {
-		return grace
+		return st.system.rules.grace
 	}
 	return 0
 }

@@ -33,9 +33,11 @@ func (b *budget) spend(length time.Duration) bool {
 }
 
 // overdue returns how long the server should step the pawn itself, and how much time should then pass with no step,
-// which happens only after the server itself has stalled. Half of the credit is left for the client's return.
+// which is what the credit cannot cover, as after a stall of the server. Half of the credit is left for the client's return.
 func (b *budget) overdue() (step, skip time.Duration) {
-	if b.silence < b.limit && b.lag <= 2*b.limit {
+	// A client that is merely late may yet make up its lag; one that has just been heard from is running slow.
+	slow := b.silence == 0 && b.lag > 2*b.limit
+	if b.silence < b.limit && !slow {
 		return 0, 0
 	}
 	step = max(min(b.lag-b.limit, b.credit-b.limit/2), 0)

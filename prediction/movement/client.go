@@ -14,7 +14,7 @@ import (
 	"github.com/cellcast/cellcast/systems/client"
 )
 
-// ErrStalled means that [MaxSaved] moves await acknowledgement, so the client makes no more for now.
+// ErrStalled means that [Config] MaxSaved moves await acknowledgement, so the client makes no more for now.
 var ErrStalled = errors.New("too many unacknowledged moves")
 
 // repeatSpan is the least move time that each Send repeats, to outlast reordering at a high frame rate.
@@ -47,7 +47,7 @@ type pawn[State, Input any] struct {
 	spare time.Duration
 	// offset is the error that was hidden at the last correction, which fades from then on.
 	offset    Point
-	corrected time.Time
+	corrected time.Duration
 }
 
 type saved[State, Input any] struct {
@@ -123,7 +123,7 @@ func (c *Client[State, Input]) Move(entity ecs.Entity, input Input, elapsed time
 	input = c.inputs.Round(input)
 	p.spare += min(max(elapsed, 0), 2*MaxMove)
 	for p.spare >= prediction.Resolution {
-		if len(p.saved) == MaxSaved {
+		if len(p.saved) == c.model.config.MaxSaved {
 			p.spare = 0
 			return ErrStalled
 		}
@@ -151,9 +151,12 @@ func (c *Client[State, Input]) Displayed(entity ecs.Entity) (Point, bool) {
 	if p == nil {
 		return Point{}, false
 	}
-	left := max(1-float64(c.client.Now().Sub(p.corrected))/float64(c.model.config.Smoothing), 0)
+	left := max(1-float64(c.time()-p.corrected)/float64(c.model.config.Smoothing), 0)
 	return c.model.config.Position(p.predicted).plus(p.offset, left), true
 }
+
+// time returns the end's own time, which no actor's clock holds back.
+func (c *Client[State, Input]) time() time.Duration { return c.end.Now(ecs.Entity{}) }
 
 // Confirmed returns a pawn's state after the last move that the server has answered, which is a round trip old and within
 // the tolerance of the server's own. It reports false if the client does not drive the pawn.

@@ -13,12 +13,8 @@ import (
 	"github.com/cellcast/cellcast/prediction/internal/message"
 )
 
-const (
-	// MaxMove is the longest that one move lasts.
-	MaxMove = 125 * time.Millisecond
-	// MaxSaved is the most moves that may await acknowledgement.
-	MaxSaved = 96
-)
+// MaxMove is the longest that one move lasts.
+const MaxMove = 125 * time.Millisecond
 
 // Point is a position. A flat game leaves Z zero.
 type Point struct {
@@ -56,6 +52,12 @@ type Config[State, Input any] struct {
 	SnapDistance float64
 	// Smoothing is how long a correction takes to show in full. Zero means 100 ms.
 	Smoothing time.Duration
+	// MaxLead is the most move time that a client may gain on the server, and how long it may be silent before the server
+	// steps its pawn. Zero means 250 ms. It is raised to two of the longest moves, or three ticks.
+	MaxLead time.Duration
+	// MaxSaved is the most moves that may await acknowledgement. Zero means 96, which suits 240 frames a second up to a
+	// round trip of about 350 ms.
+	MaxSaved int
 }
 
 type item = rep.Item
@@ -86,11 +88,11 @@ func New[State comparable, Input any](name string, config Config[State, Input], 
 	if config.Step == nil || config.Position == nil {
 		panic(fmt.Sprintf("cellcast: movement %q needs a Step and a Position; set both", name))
 	}
-	if !(config.Tolerance >= 0 && config.SnapDistance >= 0) || config.Smoothing < 0 {
+	if !(config.Tolerance >= 0 && config.SnapDistance >= 0) || config.Smoothing < 0 || config.MaxLead < 0 || config.MaxSaved < 0 {
 		panic(fmt.Sprintf("cellcast: movement %q has a negative setting; leave it zero for the default", name))
 	}
 	config.Tolerance, config.SnapDistance = cmp.Or(config.Tolerance, 0.02), cmp.Or(config.SnapDistance, 4)
-	config.Smoothing = cmp.Or(config.Smoothing, 100*time.Millisecond)
+	config.Smoothing, config.MaxSaved = cmp.Or(config.Smoothing, 100*time.Millisecond), cmp.Or(config.MaxSaved, 96)
 	m := &Model[State, Input]{config: config, call: rep.NewServerRPC[message.Batch[Input]](name+".moves", rep.Unreliable())}
 	m.item = rep.Bundle(prediction.Items(), m.call,
 		rep.Component[State](name, append([]rep.ComponentOption{rep.When(rep.SimulatedOnly)}, options...)...),

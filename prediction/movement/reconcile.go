@@ -93,7 +93,7 @@ func (c *Client[State, Input]) correct(p *pawn[State, Input], teleported bool) {
 	c.show(p, c.replay(p))
 	to := config.Position(p.predicted)
 
-	p.offset, p.corrected = shown.plus(to, -1), c.client.Now()
+	p.offset, p.corrected = shown.plus(to, -1), c.time()
 	snapped := teleported || !(p.offset.length() <= config.SnapDistance)
 	if snapped {
 		p.offset = Point{}

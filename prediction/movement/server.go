@@ -118,7 +118,7 @@ func (s *Server[State, Input]) receive(r server.Request, batch message.Batch[Inp
 	for i := range batch.Moves {
 		left := int64(message.BatchSize - 1 - i)
 		number, length := batch.Last-left, time.Duration(batch.Moves[i].Length)*prediction.Resolution
-		if length > 0 && number > d.newest && len(d.queue) < MaxSaved {
+		if length > 0 && number > d.newest && len(d.queue) < s.model.config.MaxSaved {
 			d.queue = append(d.queue, queued[Input]{number, start, length, batch.Moves[i].Input, left == 0, batch.Position, batch.Heard})
 			d.newest = number
 		}
@@ -127,7 +127,7 @@ func (s *Server[State, Input]) receive(r server.Request, batch message.Batch[Inp
 }
 
 func (s *Server[State, Input]) runAll() {
-	elapsed := s.server.Now().Sub(s.received)
+	elapsed := max(s.server.Now().Sub(s.received), 0)
 	s.received = s.server.Now()
 	for _, d := range s.drivers {
 		d.budget.earn(elapsed)
@@ -260,7 +260,7 @@ func (s *Server[State, Input]) admit(p *server.Player, pawn ecs.Entity) {
 		return
 	}
 	// A slow server must be able to run a whole tick's moves.
-	limit := max(prediction.MaxLead, 3*s.server.TickInterval())
+	limit := max(s.model.config.MaxLead, 2*MaxMove, 3*s.server.TickInterval())
 	d := &driver[State, Input]{player: p, pawn: pawn, clock: clock, budget: newBudget(limit)}
 	s.epochs++
 	d.verdict.Epoch = s.epochs

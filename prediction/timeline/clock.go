@@ -37,6 +37,7 @@ type ClockConfig struct {
 
 // Clock is a client's estimate of the server's time. It changes in Receive, at any frame rate, and never runs backwards
 // on one server. It is zero until a server has welcomed the client, and starts again with each new server.
+// It has nothing to do with prediction.Clock, which is one predicted actor's own time.
 type Clock struct {
 	client *client.Client
 	delay  Time
@@ -78,7 +79,7 @@ func (c *Clock) update() {
 		c.estimate = estimate{tick, local, local, 1, heard, heard + transit, heard - c.delay}
 		return
 	}
-	elapsed := local.Sub(c.updated)
+	elapsed := max(local.Sub(c.updated), 0)
 	c.updated = local
 	c.arriving += Time(elapsed)
 	if tick > c.tick {

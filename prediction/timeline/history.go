@@ -23,7 +23,7 @@ type History[T any] struct {
 	first, newest wire.Tick
 	// places holds, by entity id, one more than the entity's place in every frame.
 	places []int32
-	// holders holds who has each place, and when it was last recorded.
+	// holders holds who has each place, and when it was first and last recorded.
 	holders []holder
 	free    []int32
 }
@@ -36,8 +36,8 @@ type entry[T any] struct {
 }
 
 type holder struct {
-	entity ecs.Entity
-	seen   wire.Tick
+	entity     ecs.Entity
+	born, seen wire.Tick
 }
 
 // Record starts to copy a component at each Send, shallowly. Call it with the world unlocked.
@@ -101,8 +101,9 @@ func (h *History[T]) claim(entity ecs.Entity) int {
 		}
 		h.places = extend(h.places, int(entity.ID()))
 		h.places[entity.ID()] = int32(place + 1)
+		h.holders[place] = holder{entity: entity, born: h.newest}
 	}
-	h.holders[place] = holder{entity, h.newest}
+	h.holders[place].seen = h.newest
 	return place
 }
 
@@ -114,13 +115,15 @@ func (h *History[T]) Clamp(claim Time) Time {
 }
 
 // At returns an entity's component at a time, blended between the two ticks around it. The time is clamped, so it may
-// come straight from a client. At reports false if the entity had no such component then, or has since been destroyed.
+// come straight from a client. For a time before the entity began it returns its first state, which is what a [View]
+// shows then. It reports false if the entity is gone, or had no such component at the last Send.
 func (h *History[T]) At(entity ecs.Entity, claim Time) (value T, found bool) {
 	place := h.place(entity)
 	if place < 0 || !h.server.World().Alive(entity) {
 		return value, false
 	}
-	at, interval := h.Clamp(claim), Time(h.server.TickInterval())
+	interval := Time(h.server.TickInterval())
+	at := max(h.Clamp(claim), Time(h.holders[place].born)*interval)
 	tick, share := wire.Tick(at/interval), float64(at%interval)/float64(interval)
 	from := h.frame(tick).find(place, entity)
 	if from == nil {

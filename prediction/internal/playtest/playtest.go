@@ -54,11 +54,14 @@ type Client struct {
 	Speed    float64
 	// Paused stops it being stepped.
 	Paused bool
+	// Around, if it is set, is given each Receive to run.
+	Around func(receive func())
 	// Err is what Receive last returned.
 	Err error
 
 	game           *Game
 	due, last, now time.Time
+	receive        func()
 }
 
 func must(err error) {
@@ -97,6 +100,7 @@ func (g *Game) Dial() *Client {
 	var err error
 	c.Client, err = client.New(&world, g.schema, c.Link, client.Config{})
 	must(err)
+	c.receive = func() { c.Err = c.Receive(c.now) }
 	g.Clients = append(g.Clients, c)
 	return c
 }
@@ -143,7 +147,11 @@ func (g *Game) Step() {
 func (c *Client) step(now time.Time) {
 	elapsed := time.Duration(float64(now.Sub(c.last)) * c.Speed)
 	c.last, c.now = now, c.now.Add(elapsed)
-	c.Err = c.Receive(c.now)
+	if c.Around != nil {
+		c.Around(c.receive)
+	} else {
+		c.receive()
+	}
 	if c.Frame != nil {
 		c.Frame(elapsed)
 	}
@@ -193,4 +201,12 @@ func Count[T any](world *ecs.World) int {
 	query := world.Query(ecs.All(ecs.ComponentID[T](world)))
 	defer query.Close()
 	return query.Count()
+}
+
+// Seeds returns how many seeds a test should try: a fifth as many if it is to be short.
+func Seeds(count uint64, short bool) uint64 {
+	if short {
+		return max(count/5, 1)
+	}
+	return count
 }

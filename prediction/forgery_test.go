@@ -1,0 +1,306 @@
+package prediction_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/mlange-42/arche/ecs"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/prediction/ability"
+	"github.com/cellcast/cellcast/prediction/internal/message"
+	"github.com/cellcast/cellcast/prediction/internal/playtest"
+	"github.com/cellcast/cellcast/prediction/movement"
+	"github.com/cellcast/cellcast/prediction/timeline"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire/simnet"
+)
+
+// Track goes one unit a second, at most.
+type Track struct{ X float64 }
+
+// Referee counts what the server has let a client do.
+type Referee struct {
+	past             *timeline.History[Track]
+	server           *server.Server
+	shots, forbidden int
+	steps            int
+	t                testing.TB
+}
+
+const reload = 300 * time.Millisecond
+
+var (
+	sprint = movement.New("track", movement.Config[Track, bool]{
+		Step: func(track *Track, move movement.Move[bool]) {
+			if ecs.GetResource[Referee](move.World).steps++; move.Input {
+				track.X += move.Duration.Seconds()
+			}
+		},
+		Position: func(track Track) movement.Point { return movement.Point{X: track.X} },
+	})
+	snipe = ability.New("snipe", ability.Spec[timeline.Time]{Cooldown: reload, Run: func(cast *ability.Cast, seen timeline.Time) error {
+		r := ecs.GetResource[Referee](cast.World())
+		if r.shots++; cast.Authority() {
+			age := timeline.Now(r.server).Sub(r.past.Clamp(seen))
+			require.True(r.t, age > 0 && age <= time.Second, "the server looked %v back", age)
+			r.past.At(cast.Entity(), seen)
+		}
+		return nil
+	}})
+	smite = ability.New("smite", ability.Spec[timeline.Time]{Policy: ability.ServerOnly, Run: func(cast *ability.Cast, _ timeline.Time) error {
+		ecs.GetResource[Referee](cast.World()).forbidden++
+		return nil
+	}})
+	forgeryRules  = ability.NewRules(snipe, smite)
+	forgerySchema = rep.NewSchema("forgery/1", sprint, forgeryRules, unhandled)
+)
+
+// callNamed gets at a call that a package keeps to itself, as a modified client would.
+func callNamed[T any](name string) rep.ServerRPC[T] {
+	calls := (*schema.Schema)(forgerySchema).Calls()
+	return rep.ServerRPC[T](schema.NewHandle(calls[slices.IndexFunc(calls, func(c *schema.Call) bool { return c.Name == name })]))
+}
+
+type order = message.Request[message.Order[timeline.Time]]
+
+// forgery is a server with a client that sends whatever a test likes, and an honest one beside it.
+type forgery struct {
+	*playtest.Game
+	end          *prediction.End
+	moves        *movement.Server[Track, bool]
+	referee      *Referee
+	cheat        *playtest.Client
+	honest       *movement.Client[Track, bool]
+	pawn, victim ecs.Entity
+	start        time.Time
+}
+
+func newForgery(t testing.TB, moving bool) *forgery {
+	f := &forgery{Game: playtest.New(forgerySchema, 1, simnet.Conditions{})}
+	f.end = prediction.NewServer(f.Server)
+	abilities := ability.NewSystem(f.end, forgeryRules)
+	f.moves = movement.NewServer(f.end, sprint)
+	f.referee = &Referee{t: t, server: f.Server, past: timeline.Record(f.Server, timeline.Motion[Track]{
+		Blend: func(from, to Track, share float64) Track { return Track{timeline.Lerp(from.X, to.X, share)} },
+	})}
+	ecs.AddResource(f.World, f.referee)
+	f.cheat = f.Dial()
+	other := f.Dial()
+	ecs.AddResource(other.World(), new(Referee))
+	f.honest = movement.NewClient(prediction.NewClient(other.Client), sprint)
+	other.Frame = func(elapsed time.Duration) { _ = f.honest.Move(other.Pawn(), false, elapsed) }
+	f.cheat.Await()
+	other.Await()
+	f.pawn, f.victim = playtest.Spawn(f.World, Tally{}), playtest.Spawn(f.World, Track{})
+	if moving {
+		f.World.Add(f.pawn, ecs.ComponentID[Track](f.World))
+	}
+	f.cheat.Player.Possess(f.pawn)
+	other.Player.Possess(f.victim)
+	abilities.Give(f.pawn, nil, snipe, smite)
+	f.Run(200 * time.Millisecond)
+	f.start = f.Net.Now()
+	return f
+}
+
+// peek reads a field of one of the library's components on the cheat's pawn, or returns zero.
+func (f *forgery) peek(field string) uint64 {
+	world, pawn := f.cheat.World(), f.cheat.Of(f.pawn)
+	for _, id := range world.Ids(pawn) {
+		info, _ := ecs.ComponentInfo(world, id)
+		if value := reflect.NewAt(info.Type, world.Get(pawn, id)).Elem().FieldByName(field); value.IsValid() {
+			return value.Uint()
+		}
+	}
+	return 0
+}
+
+func (f *forgery) header(key uint16, at int64) message.Header {
+	return message.Header{Session: uint32(f.peek("Session")), Key: key, Oldest: key, At: at}
+}
+
+func (f *forgery) batch(last, end int64, length uint16) message.Batch[bool] {
+	batch := message.Batch[bool]{Epoch: uint16(f.peek("Epoch")), Heard: uint8(f.peek("Serial")), Last: last, End: end}
+	for i := range batch.Moves {
+		batch.Moves[i] = message.Move[bool]{Length: length, Input: true}
+	}
+	return batch
+}
+
+func forge[T any](f *forgery, name string, arguments T) {
+	require.NoError(f.referee.t, client.CallOn(f.cheat.Client, callNamed[T](name), f.cheat.Of(f.pawn), arguments))
+}
+
+// requireNoGain checks the cheat's pawn against the time that has passed, and that the honest client noticed nothing.
+func (f *forgery) requireNoGain(t testing.TB) {
+	allowed := f.Net.Now().Sub(f.start) + prediction.MaxLead
+	if track := playtest.Get[Track](f.World, f.pawn); track != nil {
+		require.LessOrEqual(t, track.X, allowed.Seconds())
+	}
+	require.LessOrEqual(t, f.referee.shots, 1+int((allowed+100*time.Millisecond)/reload))
+	require.Zero(t, f.referee.forbidden)
+	require.Zero(t, f.honest.Stats().Corrections)
+	require.Less(t, f.honest.Stats().Saved, 10)
+}
+
+// KEY-3: a repeated request runs once, and one with another session, or too far ahead, not at all.
+func TestRepeatedAndStrayKeys(t *testing.T) {
+	f := newForgery(t, false)
+	stale := f.header(2, 0)
+	stale.Session++
+	for range 60 {
+		for _, header := range []message.Header{f.header(1, 0), stale, f.header(0, 0), f.header(maxPending+2, 0)} {
+			forge(f, "ability.snipe.order", order{Header: header})
+		}
+		f.Run(50 * time.Millisecond)
+	}
+	require.Equal(t, prediction.Stats{Accepted: 1, Ignored: 239}, f.end.Stats())
+}
+
+// GAS-13, GAS-15, MOVE-8: a flood of well-formed keys and moves gains nothing, and costs each tick bounded work.
+func TestFloodGainsNothing(t *testing.T) {
+	for _, moving := range []bool{true, false} {
+		f := newForgery(t, moving)
+		var last, at int64
+		f.cheat.Frame = func(time.Duration) {
+			for i := range 100 {
+				last, at = last+message.BatchSize, at+10000
+				forge(f, "ability.snipe.order", order{Header: f.header(uint16((f.peek("Done")+uint64(i))%math.MaxUint16+1), at)})
+				forge(f, "track.moves", f.batch(last, at, []uint16{1, 1250}[i%2]))
+			}
+		}
+		var keys uint64
+		f.Tick = func() {
+			ended := f.end.Stats().Accepted + f.end.Stats().Rejected
+			require.LessOrEqual(t, ended-keys, uint64(64))
+			require.LessOrEqual(t, f.referee.steps, 96+6)
+			keys, f.referee.steps = ended, 0
+			f.requireNoGain(t)
+		}
+		f.Run(3 * time.Second)
+		require.Greater(t, f.referee.shots, 8)
+		require.Equal(t, moving, f.moves.Stats().Dropped > 0)
+	}
+}
+
+// MOVE-3: repeated and older moves do not run, gaps are skipped, and a claimed position is never adopted.
+func TestForgedMoves(t *testing.T) {
+	f := newForgery(t, true)
+	for _, last := range []int64{8, 8, 4, 12, 100, 50} {
+		batch := f.batch(last, 10*last, 10)
+		batch.Position = [3]int64{math.MaxInt64, math.MinInt64, 1}
+		forge(f, "track.moves", batch)
+		f.Run(40 * time.Millisecond)
+	}
+	require.InDelta(t, 0.001*(8+4+8), playtest.Get[Track](f.World, f.pawn).X, 1e-9)
+}
+
+// MOVE-3: moves do not run until their sender has acknowledged the possession.
+func TestMovesNeedAcknowledgedPossession(t *testing.T) {
+	f := newForgery(t, true)
+	f.cheat.Player.Possess(ecs.Entity{})
+	playtest.Get[rep.Actor](f.World, f.pawn).Owner = f.cheat.Player.Controller()
+	f.Run(200 * time.Millisecond)
+	f.cheat.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{Cut: true})
+	f.cheat.Player.Possess(f.pawn)
+	flood := func(last int64) {
+		f.Run(100 * time.Millisecond)
+		for epoch := range uint16(10) {
+			batch := f.batch(last, last, 1)
+			batch.Epoch = epoch
+			forge(f, "track.moves", batch)
+		}
+		f.Run(100 * time.Millisecond)
+	}
+	flood(8)
+	require.Zero(t, playtest.Get[Track](f.World, f.pawn).X)
+	f.cheat.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{})
+	f.Until(f.cheat.Player.PossessionAcknowledged)
+	flood(16)
+	require.Positive(t, playtest.Get[Track](f.World, f.pawn).X)
+}
+
+// dice turns a fuzzer's bytes into numbers that are mostly near a plausible one, and sometimes extreme.
+type dice struct{ data []byte }
+
+func (d *dice) byte() (b byte) {
+	if len(d.data) > 0 {
+		b, d.data = d.data[0], d.data[1:]
+	}
+	return b
+}
+
+func (d *dice) near(plausible, unit, least, most int64) int64 {
+	switch b := d.byte(); {
+	case b < 128:
+		return min(max(plausible, least), most)
+	case b < 252:
+		return min(max(plausible+(int64(b)-170)*unit, least), most)
+	case b < 254:
+		return least
+	default:
+		return most
+	}
+}
+
+// FuzzForgedInput feeds a server forged keys, moves and view times.
+//
+// GAS-13, GAS-15, MOVE-8, TIME-2: none gains its sender anything, or troubles another player.
+func FuzzForgedInput(fuzz *testing.F) {
+	fuzz.Add([]byte{})
+	fuzz.Add(slices.Repeat([]byte{0, 1, 4}, 300))
+	fuzz.Add(slices.Repeat([]byte{1, 255, 252, 0, 4}, 200))
+	for seed := range byte(12) {
+		data := make([]byte, 3000)
+		_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+		fuzz.Add(data)
+	}
+	fuzz.Fuzz(func(t *testing.T, data []byte) {
+		const longest = 1 << 40
+		d := &dice{data[:min(len(data), 4096)]}
+		f := newForgery(t, d.byte()%2 == 0)
+		f.Tick = func() { f.requireNoGain(t) }
+		var last, at int64
+		for len(d.data) > 0 {
+			kind := d.byte() % 6
+			if kind >= 4 {
+				f.Run(time.Duration(d.byte()) * time.Millisecond)
+				continue
+			}
+			at = d.near(at+1000, 500, 0, longest)
+			if kind == 0 {
+				last = d.near(last+message.BatchSize, 1, 0, longest)
+				batch := f.batch(last, at, uint16(d.near(160, 15, 0, 1250)))
+				batch.Position[d.byte()%3] = d.near(0, 100, math.MinInt64, math.MaxInt64)
+				batch.Heard, batch.Epoch = batch.Heard+d.byte()/200, batch.Epoch+uint16(d.byte()/250)
+				forge(f, "track.moves", batch)
+				continue
+			}
+			h := f.header(uint16(d.near(int64(f.peek("Done")%math.MaxUint16+1), 1, 0, math.MaxUint16)), at)
+			h.Base, h.Oldest = uint16(d.near(0, 1, 0, math.MaxUint16)), uint16(d.near(int64(h.Key), 3, 0, math.MaxUint16))
+			h.Action, h.NestedCount = uint32(d.byte()), uint8(d.near(0, 1, 0, message.MaxNested))
+			for i := range h.NestedCount {
+				h.Nested[i].Parent = d.byte() % 16
+			}
+			forged := order{Header: h, Arguments: message.Order[timeline.Time]{
+				Verb: message.Verb(d.near(0, 1, 0, 3)), Stage: uint16(d.byte()),
+				Data: timeline.Time(d.near(int64(timeline.Now(f.Server)), int64(50*time.Millisecond), math.MinInt64, math.MaxInt64)),
+			}}
+			if kind == 3 && d.byte()%2 == 0 {
+				forge(f, "prediction.probe", h)
+			} else {
+				forge(f, []string{1: "ability.snipe.order", 2: "ability.snipe.order", 3: "ability.smite.order"}[kind], forged)
+			}
+		}
+		f.Run(500 * time.Millisecond)
+	})
+}
