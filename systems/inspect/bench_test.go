@@ -1,3 +1,5 @@
+//go:build linux || darwin
+
 package inspect_test
 
 import (
@@ -15,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/cellcast/cellcast/internal/browsertest"
 	"github.com/cellcast/cellcast/internal/workload"
@@ -36,8 +39,9 @@ func firstPlayer(srv *server.Server) *server.Player { return slices.Collect(srv.
 type setUp func(*testing.B, *server.Server) (between, stop func())
 
 // BenchmarkOverhead measures what each way of watching adds to the zone's tick. They take turns on one server, a
-// second of its time each, in an order that rotates. A figure is the median over the rounds of the ratio of a turn's
-// mean tick to that of the bare turn beside it; "control" is a second bare turn, and so shows the noise.
+// second of its time each, in an order that alternates. A figure is the median over the rounds of the ratio of a turn's
+// mean tick to that of the bare turn beside it; "control" is a second bare turn, and so shows the noise. The "cpu"
+// figures go by the ticking thread's own clock, which a busy machine disturbs less.
 func BenchmarkOverhead(b *testing.B) {
 	nothing := func() {}
 	bare := func(*testing.B, *server.Server) (_, _ func()) { return nothing, nothing }
@@ -54,33 +58,50 @@ func BenchmarkOverhead(b *testing.B) {
 		{"metrics+usage", scraped(metrics.Config{Usage: true})},
 	}
 	run := startZone(b)
-	turn := func(way setUp) (total time.Duration) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	type times struct{ wall, cpu time.Duration }
+	turn := func(way setUp) (total times) {
+		run.Around = func(starting bool) {
+			if starting {
+				total.cpu -= threadTime()
+			} else {
+				total.cpu += threadTime()
+			}
+		}
 		between, stop := way(b, run.Server)
 		defer stop()
 		for range workload.TickRate {
 			between()
-			total += run.Tick()
+			total.wall += run.Tick()
 		}
 		return total
 	}
-	ratios, bareTicks := make([][]float64, len(ways)), []float64(nil)
+	figures := map[string][]float64{}
+	add := func(unit string, value float64) { figures[unit] = append(figures[unit], value) }
 	for round := 0; b.Loop(); round++ {
-		for i, way := range ways {
-			var with, without time.Duration
+		for _, way := range ways {
+			var with, without times
 			if round%2 == 0 {
 				with, without = turn(way.setUp), turn(bare)
 			} else {
 				without, with = turn(bare), turn(way.setUp)
 			}
-			ratios[i] = append(ratios[i], float64(with)/float64(without))
-			bareTicks = append(bareTicks, without.Seconds()*1000/workload.TickRate)
+			add(way.name+"-%", 100*(float64(with.wall)/float64(without.wall)-1))
+			add(way.name+"-cpu-%", 100*(float64(with.cpu)/float64(without.cpu)-1))
+			add("bare-ms/tick", without.wall.Seconds()*1000/workload.TickRate)
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(bareTicks), "bare-ms/tick")
-	for i, way := range ways {
-		b.ReportMetric(100*(median(ratios[i])-1), way.name+"-%")
+	for unit, values := range figures {
+		b.ReportMetric(median(values), unit)
 	}
+}
+
+func threadTime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now) // every Linux and macOS has that clock
+	return time.Duration(now.Nano())
 }
 
 func median(values []float64) float64 {

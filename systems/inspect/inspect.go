@@ -19,6 +19,8 @@ const (
 
 	mapInterval    = 250 * time.Millisecond
 	statusInterval = 500 * time.Millisecond
+	// questionInterval is shared by all pages. Each asks four times a second.
+	questionInterval = 90 * time.Millisecond
 )
 
 // Config names what an [Inspector] shows. The zero value is the default. Its functions run in the server's Receive
@@ -64,6 +66,7 @@ func New(srv *server.Server, config Config) *Inspector {
 	in := &Inspector{
 		srv: srv, config: config, requests: make(chan struct{}, maxRequests),
 		questions: make(chan *question, maxRequests), closed: make(chan struct{}),
+		questionPace: pace{interval: questionInterval},
 	}
 	in.actors.init(mapInterval, in.copyActors, in.encodeActors)
 	in.status.init(statusInterval, in.copyStatus, encodeStatus)
