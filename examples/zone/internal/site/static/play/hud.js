@@ -4,7 +4,7 @@ import { element, find, input, write } from "./dom.js";
 
 /** @import { Actor, Happening, Hero, Network, Scene } from "./types.js" */
 
-const mostLines = 6;
+const mostLines = 5;
 let sampledAt = 0;
 let sampledBytes = 0;
 
