@@ -33,7 +33,7 @@ export function showExplanation(answer, picks, frame, interval) {
     element("h3", "", playerName(player.name, picks.player)),
     facts([
       ["Is sent", `${count(player.count)} ${player.count === 1 ? "actor" : "actors"}`],
-      ["Looks from", player.view?.map(number).join("; ") ?? "nowhere yet"],
+      ["Looks from", player.view ? `x ${number(player.view[0])}, y ${number(player.view[1])}` : "nowhere yet"],
       ["Address", player.address],
     ]),
   ]);

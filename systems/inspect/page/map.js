@@ -91,7 +91,7 @@ export class MapView {
     const least = 4 * (this.scene.cellSize || 75);
     const scale = Math.min(
       (this.canvas.clientWidth - 20) / Math.max(right - left, least),
-      (this.canvas.clientHeight - 90) / Math.max(bottom - top, least),
+      (this.canvas.clientHeight - 110) / Math.max(bottom - top, least),
     );
     this.camera = { x: (left + right) / 2, y: (top + bottom) / 2, scale: Math.max(scale, 1e-9) };
     this.needsFit = false;

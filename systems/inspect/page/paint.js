@@ -28,11 +28,12 @@ const background = "#0e121a";
 const maxShapes = 2500;
 
 /** @param {string} colour */
-function pixel(colour) {
-  const channels = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+function pixel(colour, brightness = 1) {
+  const channels = [1, 3, 5].map((at) => brightness * parseInt(colour.slice(at, at + 2), 16));
   return new Uint32Array(Uint8Array.of(...channels, 255).buffer)[0];
 }
-const inkPixels = Uint32Array.from(inks, pixel);
+/** A crowd is dimmed, so that the players in it stand out. */
+const inkPixels = Uint32Array.from(inks, (colour, i) => pixel(colour, i > ink.dormant && i < ink.player ? 0.6 : 1));
 
 export class Painter {
   /** @param {HTMLCanvasElement} canvas */
@@ -85,7 +86,7 @@ export class Painter {
     const pixels = new Uint32Array(this.image.data.buffer).fill(pixel(background));
     const side = Math.max(1, Math.min(4, Math.round(Math.sqrt((width * height) / visible.length) / 4)));
     for (const prominent of [false, true]) {
-      const size = prominent ? side + 1 : side;
+      const size = prominent ? side + 2 : side;
       for (let at = 0; at < visible.length; at++) {
         const i = visible[at];
         if (inkOf[i] >= ink.player !== prominent) continue;
