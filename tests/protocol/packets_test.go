@@ -1,0 +1,179 @@
+package protocol_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cellcast/cellcast/wire/simnet"
+)
+
+// dissector reads both directions of one connection on which no stream loses or reorders bytes.
+type dissector struct {
+	schema *declared
+	slots  map[uint64]slot
+	// seen has the kinds of message that have come, by direction.
+	seen *[2][16]bool
+	ends [2]struct {
+		streams   [2]stream
+		fragments []byte
+	}
+}
+
+type stream struct {
+	length int
+	unread []byte
+}
+
+// packet returns a datagram in words.
+func (d *dissector) packet(from simnet.Direction, datagram []byte) string {
+	r := &reader{data: datagram, notes: new(strings.Builder)}
+	switch r.bits(2) {
+	case 1:
+		r.note("  acks")
+		r.acks()
+	case 2:
+		r.note("  data")
+		r.acks()
+		d.data(r, from)
+	case 3:
+		r.note("  close")
+		r.fields("reason:8 message:bytes")
+	default:
+		panic("a packet of type 0")
+	}
+	r.end()
+	return r.notes.String()
+}
+
+func (r *reader) acks() {
+	if !r.flag() {
+		return
+	}
+	r.fields("newest:16 prompt:1")
+	if count := noted(r, "count", r.uint()); noted(r, "all", r.bits(1)) == 0 {
+		noted(r, "each", r.bits(int(count)))
+	}
+}
+
+func (d *dissector) data(r *reader, from simnet.Direction) {
+	var tick uint64
+	if r.fields("sequence:16"); from == simnet.Down {
+		tick = noted(r, "tick", r.bits(24))
+	}
+	end := &d.ends[from]
+	var unreliable [][]byte
+	for r.flag() {
+		switch kind := r.bits(2); kind {
+		case 2:
+			unreliable = append(unreliable, r.bytes())
+		case 3:
+			r.note("\n  fragment")
+			r.fields("group:8")
+			index, last := noted(r, "index", r.bits(6)), noted(r, "last", r.bits(6))
+			if end.fragments = append(end.fragments, r.bytes()...); index == last {
+				unreliable, end.fragments = append(unreliable, end.fragments), nil
+			}
+		default:
+			s := &end.streams[kind]
+			offset, data := int(r.bits(24)), r.bytes()
+			r.note("\n  stream=%d offset=%d length=%d", kind, offset, len(data))
+			s.unread = append(s.unread, data[min(len(data), s.length-offset):]...)
+			s.length = max(s.length, offset+len(data))
+		}
+	}
+	if state := r.rest(); len(state) > 0 {
+		d.state(r.over(state), tick)
+	}
+	for _, s := range []*stream{&end.streams[1], &end.streams[0]} {
+		for {
+			length, prefix := binary.Uvarint(s.unread)
+			if prefix == 0 || prefix+int(length) > len(s.unread) {
+				break
+			}
+			r.note("\n    ")
+			d.message(r.over(s.unread[prefix:][:length]), from)
+			s.unread = s.unread[prefix+int(length):]
+		}
+	}
+	for _, message := range unreliable {
+		r.note("\n  unreliable ")
+		d.message(r.over(message), from)
+	}
+}
+
+const welcome = "tick:uint interval:uint journey:uint map:bytes"
+
+// messages gives, by direction and kind, each message's name and the fields that it starts with.
+var messages = [2][]string{
+	simnet.Up: {
+		"Call", "Voice seat:uint data:bytes", "Hello version:uint", "Login seat:uint credentials:bytes",
+		"NetSpeed rate:uint", "Loaded journey:uint", "Leave seat:uint", "PossessionAck seat:uint serial:uint",
+		"HandoffFailed serial:uint reason:8 message:bytes",
+	},
+	simnet.Down: {
+		"Call", "Voice controller:id pawn:id data:bytes", "Record", "Close", "Possess seat:uint serial:uint pawn:id",
+		"Challenge value:bytes", "Welcome " + welcome, "Joined seat:uint controller:id",
+		"Dismissed seat:uint reason:8 message:bytes", "Travel tick:24 journey:uint transition:bytes map:bytes",
+		"Unplace tick:24 key:64", "Handoff serial:uint target:bytes ticket:bytes",
+		"Takeover " + welcome + " controller:id serial:uint pawn:id",
+	},
+}
+
+func (d *dissector) message(r *reader, from simnet.Direction) {
+	kind := r.uint()
+	d.seen[from][kind] = true
+	name, fields, _ := strings.Cut(messages[from][kind], " ")
+	r.note("%s", name)
+	switch r.fields(fields); name {
+	case "Call":
+		d.call(r, from)
+	case "Hello":
+		d.hello(r)
+	case "Login":
+		for range r.uint() {
+			r.fields("name:bytes value:bytes")
+		}
+		r.fields("ticket:bytes")
+	case "Record":
+		d.recordMessage(r)
+	case "Close":
+		number, tick := noted(r, "slot", r.uint()), noted(r, "tick", r.bits(24))
+		if r.fields("ending:2"); tick >= d.slots[number].tick {
+			d.slots[number] = slot{tick: tick}
+		}
+	case "Takeover":
+		for range r.uint() {
+			r.fields("former:id present:id")
+		}
+	}
+	r.end()
+}
+
+func (d *dissector) hello(r *reader) {
+	var sent []manifestEntry
+	for range r.uint() {
+		entry := manifestEntry{r.bits(2), string(r.bytes()), r.bits(64)}
+		r.note("\n      kind=%d name=%q hash=%016x", entry.kind, entry.name, entry.hash)
+		sent = append(sent, entry)
+	}
+	if computed := d.schema.manifest(); !slices.Equal(sent, computed) {
+		panic(fmt.Sprintf("the manifest is %v, and by the page it would be %v", sent, computed))
+	}
+}
+
+func (d *dissector) call(r *reader, from simnet.Direction) {
+	c := d.schema.calls[noted(r, "call", r.uint())]
+	if c.kind == channel {
+		r.fields("seat:uint")
+	} else if r.fields("target:id"); from == simnet.Down && c.unreliable && r.flag() {
+		r.note(" inline")
+		d.recordMessage(r)
+	}
+	var arguments value
+	encoded := r.over(r.bytes())
+	encoded.values(c.section(), &arguments, 1, false, true)
+	encoded.end()
+	r.note(" %s%s", c.name, c.section().format(arguments))
+}

@@ -1,0 +1,211 @@
+package protocol_test
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+)
+
+// declared is a schema as a client in another language would hold it, with each list in order of name.
+type declared struct {
+	name       string
+	components []component
+	calls      []call
+	statics    []static
+}
+
+type component struct {
+	name     string
+	dynamic  bool
+	sections []section
+}
+
+const (
+	serverCall = iota
+	clientCall
+	multicast
+	channel
+)
+
+type call struct {
+	name       string
+	kind       int
+	unreliable bool
+	arguments  []leaf
+}
+
+func (c call) section() *section { return &section{"always", c.arguments} }
+
+type static struct {
+	name string
+	// components is the host, and then the subobject's.
+	components []string
+}
+
+type manifestEntry struct {
+	kind uint64
+	name string
+	hash uint64
+}
+
+func (d *declared) manifest() (entries []manifestEntry) {
+	add := func(kind uint64, name, facts string) {
+		hash := fnv.New64a()
+		hash.Write([]byte(facts + "\n"))
+		entries = append(entries, manifestEntry{kind, name, hash.Sum64()})
+	}
+	add(0, d.name, "")
+	for _, c := range d.components {
+		signature := ""
+		for _, s := range c.sections {
+			signature += s.signature()
+		}
+		add(1, c.name, fmt.Sprintf("always %t %s", c.dynamic, signature))
+	}
+	for _, c := range d.calls {
+		add(2, c.name, fmt.Sprintf("%d %t %s", c.kind, c.unreliable, c.section().signature()))
+	}
+	for _, s := range d.statics {
+		add(3, s.name, "["+strings.Join(s.components, " ")+"]")
+	}
+	return entries
+}
+
+// object is an actor or a subobject, as its records have left it.
+type object struct {
+	id         uint64
+	bare       bool
+	sections   []*heldSection
+	subobjects []*object
+}
+
+type heldSection struct {
+	*section
+	component string
+	updated   bool
+	value     value
+}
+
+func (h *heldSection) String() string { return h.component + h.format(h.value) }
+
+type slot struct {
+	actor *object
+	tick  uint64
+}
+
+func (d *dissector) state(r *reader, tick uint64) {
+	const delta, full, closing, end = 0, 1, 2, 3
+	for number := uint64(1<<64 - 1); ; {
+		op := uint64(delta)
+		switch code := r.uint(); {
+		case code < 3:
+			number += code + 1
+		case code > 3:
+			number += code
+		default:
+			if op = r.bits(2); op == end {
+				r.end()
+				return
+			}
+			number = r.uint()
+		}
+		if r.note("\n  state slot=%d", number); op == closing {
+			r.fields("ending:2")
+			d.slots[number] = slot{tick: tick}
+		} else {
+			d.record(r, number, tick, op == full)
+		}
+	}
+}
+
+func (d *dissector) recordMessage(r *reader) {
+	number, tick, full, record := noted(r, "slot", r.uint()), noted(r, "tick", r.bits(24)), r.flag(), r.over(r.bytes())
+	if tick <= d.slots[number].tick {
+		r.note(" (not newer)")
+		return
+	}
+	d.record(record, number, tick, full)
+	record.end()
+}
+
+func (d *dissector) record(r *reader, number, tick uint64, full bool) {
+	actor := d.slots[number].actor
+	if full {
+		actor = d.fullRecord(r)
+	} else if r.note(" delta"); !actor.bare {
+		r.changes(actor)
+		for _, subobject := range actor.subobjects {
+			if r.flag() {
+				noted(r, "subobject", subobject.id)
+				r.changes(subobject)
+			}
+		}
+	}
+	d.slots[number] = slot{actor, tick}
+}
+
+func (d *dissector) fullRecord(r *reader) *object {
+	r.note(" full")
+	actor := &object{id: noted(r, "id", r.id())}
+	if r.fields("audience:2"); r.flag() {
+		r.fields("owner:id")
+	}
+	if r.flag() {
+		r.fields("placed:1 key:64")
+	}
+	if actor.bare = r.flag(); actor.bare {
+		r.note(" bare")
+		return actor
+	}
+	for d.object(r, actor, false); r.flag(); {
+		subobject := &object{id: noted(r, "subobject", r.id())}
+		r.fields("static:uint")
+		d.object(r, subobject, true)
+		actor.subobjects = append(actor.subobjects, subobject)
+	}
+	return actor
+}
+
+func (d *dissector) object(r *reader, o *object, isSubobject bool) {
+	r.gaps(func(index int) {
+		c := d.schema.components[index]
+		if c.dynamic && r.flag() {
+			noted(r, "hidden", c.name)
+		}
+		for i := range c.sections {
+			held, included := &heldSection{section: &c.sections[i], component: c.name, updated: true}, true
+			if c.dynamic || held.condition != "always" || isSubobject {
+				included, held.updated = r.flag(), r.flag()
+			}
+			if included {
+				r.values(held.section, &held.value, 1, false, true)
+				r.note(" %v", held)
+				o.sections = append(o.sections, held)
+			}
+		}
+	})
+}
+
+func (r *reader) changes(o *object) {
+	for _, held := range o.sections {
+		if held.updated && r.flag() {
+			r.values(held.section, &held.value, 1, false, false)
+			r.note(" %v", held)
+		}
+	}
+}
+
+// holds returns what the dissector has of the actor with an id.
+func (d *dissector) holds(id uint64) (sections []string) {
+	for _, s := range d.slots {
+		if s.actor != nil && s.actor.id == id {
+			for _, o := range slices.Concat([]*object{s.actor}, s.actor.subobjects) {
+				for _, held := range o.sections {
+					sections = append(sections, held.String())
+				}
+			}
+		}
+	}
+	return sections
+}

@@ -1,0 +1,237 @@
+package protocol_test
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// leaf is a number or a part, as a client in another language would declare it.
+type leaf struct {
+	name      string
+	signature string
+	// A number has cells, and turns its quantised value into a real one.
+	cells []cell
+	real  func(q uint64) any
+	// element is set for a list.
+	element *section
+}
+
+type cell struct {
+	width   int
+	varying bool
+}
+
+var varying = cell{32, true}
+
+func number(name string, method int, kind string, least, most, scale float64, lowest int64, span uint64) leaf {
+	return leaf{name: name, signature: fmt.Sprintf("%d %s %x %x %x %d %d;", method, kind,
+		math.Float64bits(least), math.Float64bits(most), math.Float64bits(scale), lowest, span)}
+}
+
+func (l leaf) with(real func(uint64) any, cells ...cell) leaf {
+	l.real, l.cells = real, cells
+	return l
+}
+
+func plain(q uint64) any { return q }
+
+func exact(name, kind string, real func(uint64) any, cells ...cell) leaf {
+	return number(name, 0, kind, 0, 0, 0, 0, 0).with(real, cells...)
+}
+
+func boolean(name string) leaf {
+	return number(name, 1, "bool", 0, 0, 0, 0, 0).with(func(q uint64) any { return q == 1 }, cell{width: 1})
+}
+
+func double(name string) leaf {
+	return number(name, 2, "float64", math.Inf(-1), math.Inf(1), 0, 0, 0).
+		with(func(q uint64) any { return math.Float64frombits(q) }, cell{width: 32}, cell{width: 32})
+}
+
+func ranged(name, kind string, least, most int64) leaf {
+	span := uint64(most - least)
+	return number(name, 3, kind, 0, 0, 0, least, span).
+		with(func(q uint64) any { return int64(q) + least }, cell{width: bits.Len64(span)})
+}
+
+// stepped is a float64 with a step and no range.
+func stepped(name string, step float64) leaf {
+	scale := math.Round(1 / step)
+	return number(name, 4, "float64", -(1<<52)*step, (1<<52)*step, scale, 0, 0).
+		with(func(q uint64) any { return float64(int64(q)) / scale }, varying, varying)
+}
+
+// bounded is a float64 with a step and a range whose min is a whole number of steps.
+func bounded(name string, least, most, step float64) leaf {
+	scale := math.Round(1 / step)
+	lowest := int64(math.Floor(least*scale + 0.5))
+	span := uint64(int64(math.Floor(most*scale+0.5)) - lowest)
+	return number(name, 4, "float64", least, most, scale, lowest, span).
+		with(func(q uint64) any { return float64(int64(q)+lowest) / scale }, cell{width: bits.Len64(span)})
+}
+
+func degrees(name string, width int) leaf {
+	scale := float64(uint64(1)<<width) / 360
+	return number(name, 5, "float32", -(1<<52)/scale, (1<<52)/scale, scale, 0, 1<<width-1).
+		with(func(q uint64) any { return float32(float64(q) / scale) }, cell{width: width})
+}
+
+func reference(name string) leaf {
+	return number(name, 6, "struct", 0, 0, 0, 0, 0).with(plain, varying, varying)
+}
+
+func text(name string, limit int) leaf {
+	return leaf{name: name, signature: fmt.Sprintf("part 0 %d;", limit)}
+}
+
+// keyedList is a slice of structs whose first field is the key.
+func keyedList(name string, limit int, fields ...leaf) leaf {
+	signature := ""
+	for i, field := range fields {
+		signature += fmt.Sprintf("%s always false %t:%s", field.name, i == 0, field.signature)
+	}
+	element := &section{leaves: slices.Insert(fields, 0, boolean("used"))}
+	return leaf{name: name, signature: fmt.Sprintf("[%s]part 3 %d;", signature, limit), element: element}
+}
+
+// section is the leaves that share a condition.
+type section struct {
+	condition string
+	leaves    []leaf
+}
+
+func (s *section) signature() (all string) {
+	for _, l := range s.leaves {
+		all += fmt.Sprintf("%s %s false false:%s", l.name, s.condition, l.signature)
+	}
+	return all
+}
+
+func (s *section) split() (cells []cell, parts []leaf) {
+	for _, l := range s.leaves {
+		if cells = append(cells, l.cells...); l.cells == nil {
+			parts = append(parts, l)
+		}
+	}
+	return cells, parts
+}
+
+// value is what was last received of a section, of a text, or of all the elements of a list.
+type value struct {
+	length int
+	cells  []uint32
+	parts  []value
+	text   []byte
+}
+
+func resized[T any](items []T, length int) []T {
+	return append(items[:min(length, len(items))], make([]T, max(0, length-len(items)))...)
+}
+
+func (r *reader) whole(c cell) uint32 {
+	if !c.varying {
+		return uint32(r.bits(c.width))
+	}
+	length := int(r.bits(5))
+	if length == 31 {
+		length = 32
+	}
+	zigzag := uint32(r.bits(length))
+	return zigzag>>1 ^ -(zigzag & 1)
+}
+
+func (r *reader) change(c cell, old uint32) uint32 {
+	if c.width <= 3 {
+		if r.flag() {
+			return r.whole(c)
+		}
+		return old
+	}
+	code := r.bits(3)
+	switch code {
+	case 0:
+		return old
+	case 7:
+		return r.whole(c)
+	}
+	k := [...]int{1: 3, 5, 7, 8, 10, 13}[code]
+	distance := (int64(r.bits(k)) - int64(old)) & (1<<k - 1)
+	if distance >= 1<<(k-1) {
+		distance -= 1 << k
+	}
+	return uint32((int64(old) + distance) & (1<<c.width - 1))
+}
+
+// gaps reads a run of gaps, and visits the index that each leads to.
+func (r *reader) gaps(visit func(index int)) {
+	for index, gap := -1, r.uint(); gap != 0; gap = r.uint() {
+		index += int(gap)
+		visit(index)
+	}
+}
+
+// values reads a section, whose length is 1, or the elements of a list.
+func (r *reader) values(s *section, v *value, length int, isList, full bool) {
+	cells, parts := s.split()
+	v.length, v.cells, v.parts = length, resized(v.cells, length*len(cells)), resized(v.parts, length*len(parts))
+	readCell := func(i int) { v.cells[i] = r.change(cells[i%len(cells)], v.cells[i]) }
+	readPart := func(i int) { r.part(parts[i%len(parts)], &v.parts[i], full) }
+	if full {
+		for i := range v.cells {
+			v.cells[i] = r.whole(cells[i%len(cells)])
+		}
+		for i := range v.parts {
+			readPart(i)
+		}
+		return
+	}
+	if isList || len(cells) > 8 {
+		r.gaps(readCell)
+	} else {
+		for i := range cells {
+			readCell(i)
+		}
+	}
+	if len(parts) > 0 {
+		r.gaps(readPart)
+	}
+}
+
+func (r *reader) part(l leaf, v *value, full bool) {
+	length := int(r.uint())
+	if l.element != nil {
+		r.values(l.element, v, length, true, full)
+		return
+	}
+	v.text = make([]byte, length)
+	for i := range v.text {
+		v.text[i] = byte(r.bits(8))
+	}
+}
+
+// format writes out the real values.
+func (s *section) format(v value) string {
+	var elements []string
+	for range v.length {
+		var fields []string
+		for _, l := range s.leaves {
+			var shown any
+			switch {
+			case len(l.cells) == 1:
+				shown = l.real(uint64(v.cells[0]))
+			case len(l.cells) == 2:
+				shown = l.real(uint64(v.cells[1])<<32 + uint64(int32(v.cells[0])))
+			case l.element != nil:
+				shown, v.parts = "["+l.element.format(v.parts[0])+"]", v.parts[1:]
+			default:
+				shown, v.parts = brief(v.parts[0].text), v.parts[1:]
+			}
+			v.cells, fields = v.cells[len(l.cells):], append(fields, fmt.Sprint(l.name, ":", shown))
+		}
+		elements = append(elements, "{"+strings.Join(fields, " ")+"}")
+	}
+	return strings.Join(elements, "")
+}
