@@ -129,3 +129,8 @@ func (a Address) makeSlice(t reflect.Type, length int) Address {
 
 // target returns what the string or slice at the address points to: its first word.
 func (a Address) target() Address { return Address{*At[unsafe.Pointer](a)} }
+
+// cellAfter returns a later cell of the same value, without the bounds check that a hot loop cannot afford.
+func cellAfter(first *Cell, count int32) *Cell {
+	return (*Cell)(unsafe.Add(unsafe.Pointer(first), uintptr(count)*unsafe.Sizeof(*first)))
+}

@@ -44,9 +44,9 @@ type Quantiser struct {
 	// PartChanged is set whenever a part changes.
 	PartChanged bool
 
-	custom wire.BitWriter
-	listed []bool
-	values [BlockRows]uint64
+	custom  wire.BitWriter
+	listed  []bool
+	pending [BlockRows]pendingRow
 }
 
 func (q *Quantiser) report(problem Problem, field uint16) {

@@ -3,6 +3,7 @@ package relevancy
 import (
 	"math"
 
+	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/internal/vector"
 )
 
@@ -84,14 +85,29 @@ func (g *Graph) bandFor(cull float32) *band {
 	return b
 }
 
-// Move gives an actor a new position. A worker may call it, with its own number, for actors that no other moves.
-// One that is not finite leaves the actor where it was.
-func (g *Graph) Move(worker int, a Actor, to Point) {
-	p := &g.places[a]
-	if p.anchor.squaredDistance(to) < p.squaredSlack {
-		p.position = to
-		return
+// Move gives actors their new positions. A worker may call it, with its own number, for actors that no other moves and
+// that keep a position. One that is not finite leaves its actor where it was.
+func (g *Graph) Move(worker int, moves []store.Move) {
+	const ahead = 32
+	for i := range moves {
+		m := &moves[i]
+		if i+ahead < len(moves) {
+			vector.Prefetch(&g.places[moves[i+ahead].Actor])
+		}
+		switch p, to := &g.places[m.Actor], (Point{m.X, m.Y}); {
+		case m.Unplaced:
+			g.unplace(m.Actor)
+		case p.anchor.squaredDistance(to) < p.squaredSlack:
+			p.position = to
+		default:
+			g.moveAnchor(worker, m.Actor, to)
+		}
 	}
+	g.finishMoves(worker)
+}
+
+func (g *Graph) moveAnchor(worker int, a Actor, to Point) {
+	p := &g.places[a]
 	l := &g.lanes[worker]
 	if !to.IsFinite() {
 		if p.status == unplaced {
@@ -113,11 +129,8 @@ type stride struct {
 	from, to Point
 }
 
-// Expect asks for the memory that moving an actor will read.
-func (g *Graph) Expect(a Actor) { vector.Prefetch(&g.places[a]) }
-
-// FinishMoves tests a worker's moves against the viewers. It follows that worker's calls to Move.
-func (g *Graph) FinishMoves(worker int) {
+// finishMoves tests the anchors that have moved against the viewers.
+func (g *Graph) finishMoves(worker int) {
 	l := &g.lanes[worker]
 	for _, s := range l.strides {
 		if g.actors[s.actor].band != nil {
@@ -127,8 +140,7 @@ func (g *Graph) FinishMoves(worker int) {
 	l.strides = trimmed(l.strides)
 }
 
-// Unplace says that an actor has no position.
-func (g *Graph) Unplace(a Actor) {
+func (g *Graph) unplace(a Actor) {
 	if g.places[a].status != unplaced {
 		g.unfile(a)
 		g.places[a] = place{}

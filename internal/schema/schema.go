@@ -44,9 +44,6 @@ type Coordinate struct {
 
 // In reads the coordinate from a component.
 func (c Coordinate) In(component layout.Address) float64 {
-	if c.Kind == reflect.Float64 {
-		return *layout.At[float64](component.Add(c.Offset))
-	}
 	return component.Add(c.Offset).Float(c.Kind)
 }
 

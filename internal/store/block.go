@@ -1,7 +1,9 @@
 package store
 
 import (
+	"math"
 	"math/bits"
+	"reflect"
 
 	"github.com/cellcast/cellcast/internal/column"
 	"github.com/cellcast/cellcast/internal/layout"
@@ -45,6 +47,10 @@ func (s *Store) detectShare(worker int) {
 
 // compareBlock reports whether any row of a block differs.
 func (s *Store) compareBlock(b *block, t *table, start int) bool {
+	// What changed in the last tick will mostly change again, so its objects can be asked for before they are needed.
+	if ahead := start + 2*column.BlockRows; ahead < len(t.objects) {
+		vector.PrefetchRows(s.objects, 1, t.objects[ahead:], t.lastDiffering[ahead/column.BlockRows]&(1<<min(len(t.objects)-ahead, 64)-1))
+	}
 	var differing uint64
 	b.differing = b.differing[:0]
 	for i := range t.columns {
@@ -54,7 +60,9 @@ func (s *Store) compareBlock(b *block, t *table, start int) bool {
 		}
 		b.differing, differing = append(b.differing, rows), differing|rows
 	}
-	if differing == 0 {
+	// Neighbouring rows mostly share their lines, so the start of each run and every fourth row will do.
+	some := differing &^ (differing << 1 &^ 0x1111111111111111)
+	if t.lastDiffering[start/column.BlockRows] = some; differing == 0 {
 		return false
 	}
 	b.table, b.start, b.ordinary, b.changed = t, start, 0, [len(b.changed)]uint64{}
@@ -72,8 +80,6 @@ func (s *Store) compareBlock(b *block, t *table, start int) bool {
 			vector.PrefetchRows(section.cells, section.CellCount(), b.slots[:], rows)
 		}
 	}
-	// Neighbouring rows mostly share these lines, so the start of each run and every eighth row will do.
-	some := differing &^ (differing << 1 &^ 0x0101010101010101)
 	for _, section := range t.shape.updated[layout.Other] {
 		vector.PrefetchRows(section.stamps, 1, b.slots[:], some)
 	}
@@ -116,12 +122,32 @@ func (s *Store) quantiseBlock(l *lane, b *block, shadow *shadow, rows uint64) {
 			section.stamps[b.slots[bits.TrailingZeros64(changed)%column.BlockRows]] = s.Epoch
 		}
 	}
-	for moved := ordinary &^ others; moved != 0 && c == b.table.shape.locator; moved &= moved - 1 {
-		if row := bits.TrailingZeros64(moved); !l.locate(objects[row], c, shadow.at(b.start+row)) {
-			others |= moved & -moved
-		}
+	if c == b.table.shape.locator {
+		others |= l.locateRows(c, &live, objects, ordinary&^others)
 	}
 	s.quantiseRows(l, b.table, shadow, b.start, others)
+}
+
+// locateRows is locate for many rows. It returns those that it left because they may not be finite.
+func (l *lane) locateRows(c *shapeComponent, live *layout.Block, objects []Index, rows uint64) (left uint64) {
+	x, y, moves := c.Ground[0], c.Ground[1], l.moves
+	for ; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows)
+		at := live.First.Add(uintptr(row) * live.Size)
+		move := Move{Actor: objects[row]}
+		if x.Kind == reflect.Float64 && y.Kind == reflect.Float64 {
+			move.X, move.Y = *layout.At[float64](at.Add(x.Offset)), *layout.At[float64](at.Add(y.Offset))
+		} else {
+			move.X, move.Y = x.In(at), y.In(at)
+		}
+		if math.Abs(move.X+move.Y) <= math.MaxFloat64 {
+			moves = append(moves, move)
+		} else {
+			left |= rows & -rows
+		}
+	}
+	l.moves = moves
+	return left
 }
 
 func (s *Store) encodeBlock(worker int, b *block) {

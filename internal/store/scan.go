@@ -21,8 +21,10 @@ type table struct {
 	live, entities []column.Entity
 	objects        []Index
 	dormant        bitmap.Bitmap
-	marker         shadow
-	columns        []shadow
+	// lastDiffering has some of the rows that differed in the last tick, as a hint of what to prefetch.
+	lastDiffering []uint64
+	marker        shadow
+	columns       []shadow
 }
 
 // shadow is a copy of a column as it was last read.
@@ -121,6 +123,7 @@ func (t *table) resize() {
 	}
 	t.entities, t.objects = resized(t.entities, rows), resized(t.objects, rows)
 	t.dormant = resized(t.dormant, (rows+column.BlockRows-1)/column.BlockRows)
+	t.lastDiffering = resized(t.lastDiffering, len(t.dormant))
 	t.marker.resize(rows)
 	for c := range t.columns {
 		if shadow := &t.columns[c]; !shadow.component.Layout.Deep {

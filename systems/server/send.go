@@ -5,8 +5,6 @@ import (
 
 	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/link"
-	"github.com/cellcast/cellcast/internal/relevancy"
-	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/internal/view"
 	"github.com/cellcast/cellcast/internal/workers"
 )
@@ -28,7 +26,7 @@ type lane struct {
 
 func (s *Server) initSending() {
 	s.lanes = make([]lane, s.pool.Count())
-	s.moveJob = func(worker int) { s.move(worker, s.store.Moves(worker)) }
+	s.moveJob = func(worker int) { s.graph.Move(worker, s.store.Moves(worker)) }
 	s.packJob = s.packShare
 }
 
@@ -78,7 +76,7 @@ func (s *Server) Send(now time.Time) {
 }
 
 func (s *Server) updateGraph() {
-	s.move(0, s.store.EarlyMoves)
+	s.graph.Move(0, s.store.EarlyMoves)
 	s.pool.Run(s.moveJob)
 	for _, index := range s.store.Removed {
 		s.removeFromGraph(index, s.endingOf(index))
@@ -87,21 +85,6 @@ func (s *Server) updateGraph() {
 	s.pinTargets()
 	s.runNodes()
 	s.graph.Update()
-}
-
-func (s *Server) move(worker int, moves []store.Move) {
-	const ahead = 32
-	for i := range moves {
-		if i+ahead < len(moves) {
-			s.graph.Expect(moves[i+ahead].Actor)
-		}
-		if m := &moves[i]; m.Unplaced {
-			s.graph.Unplace(m.Actor)
-		} else {
-			s.graph.Move(worker, m.Actor, relevancy.Point{X: m.X, Y: m.Y})
-		}
-	}
-	s.graph.FinishMoves(worker)
 }
 
 func (s *Server) packShare(worker int) {
