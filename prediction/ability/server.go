@@ -28,7 +28,7 @@ func (s *System) startServer() {
 	s.sets = ecs.All(s.setID)
 	srv.OnDespawn(func(d server.Despawn) { s.forget(d.Entity) })
 	srv.AfterReceive(func() {
-		for _, entity := range s.find(func(_ ecs.Entity, set *set) bool { return set.EffectCount+set.RunCount > 0 }) {
+		for _, entity := range s.find(s.needsAgeing) {
 			s.age(entity)
 		}
 		s.report()
@@ -127,6 +127,14 @@ func (s *System) publishDirty() {
 		s.tell(&d)
 	}
 	s.dirty = append(s.dirty[:0], s.dirty[count:]...)
+}
+
+func (s *System) needsAgeing(entity ecs.Entity, state *set) bool {
+	if state.dirty {
+		// It may have been copied from another server, and so not be listed here. Publishing twice does no harm.
+		s.dirty = append(s.dirty, entity)
+	}
+	return state.EffectCount+state.RunCount > 0
 }
 
 // age runs an actor's periodic effects, drops those that have ended, and ends the waits that have run out.
