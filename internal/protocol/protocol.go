@@ -135,8 +135,14 @@ const (
 const (
 	EscapeGap = 4
 	OpBits    = 2
+)
 
-	OpDelta, OpFull, OpClose, OpEnd = 0, 1, 2, 3
+// The ops.
+const (
+	OpDelta = iota
+	OpFull
+	OpClose
+	OpEnd
 )
 
 const indexLengthBits = 5

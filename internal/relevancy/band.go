@@ -57,11 +57,6 @@ func (b *band) radii(cull float32) (enter, leave float64) {
 
 func (b *band) reach() float64 { return leaveFactor * float64(b.mostCull) }
 
-// crosses reports whether going from one squared distance to another could change a decision.
-func crosses(before, after, enter, leave float64) bool {
-	return after <= enter && before > enter || after > leave && before <= leave
-}
-
 func (g *Graph) bandFor(cull float32) *band {
 	_, exponent := math.Frexp(float64(cull) / g.usualCull)
 	for _, b := range g.bands {
@@ -204,117 +199,6 @@ func (g *Graph) unfile(a Actor) {
 func (g *Graph) file(a Actor, at Point) {
 	actor := &g.actors[a]
 	actor.band.actors.move(actor.spot, entry{at, actor.Cull, a}, func(id int32, to spot) { g.actors[id].spot = to })
-}
-
-// ring is the squared distances, from where a move ends, at which a radius can have been crossed.
-// Few entries lie in it, so testing it first makes the loops' branches predictable.
-type ring struct{ middle, halfWidth float64 }
-
-func ringOf(from, to Point, squaredInner, squaredOuter float64) ring {
-	const margin = 1.001
-	step := math.Sqrt(from.squaredDistance(to)) * margin
-	inner, outer := math.Sqrt(squaredInner)-step, math.Sqrt(squaredOuter)+step
-	if !(inner > 0) {
-		return ring{0, math.Inf(1)}
-	}
-	return ring{(outer*outer + inner*inner) / 2, (outer*outer - inner*inner) / 2 * margin}
-}
-
-func (r ring) holds(squaredDistance float64) bool {
-	return math.Abs(squaredDistance-r.middle) <= r.halfWidth
-}
-
-// crossViewers proposes an actor to the viewers whose radii its anchor crosses on a move.
-func (g *Graph) crossViewers(proposals []pair, a Actor, from, to Point) []pair {
-	b := g.actors[a].band
-	if b.viewers.index.Len() == 0 {
-		return proposals
-	}
-	enter, leave := b.radii(g.actors[a].Cull)
-	near := ringOf(from, to, enter, leave)
-	boxes, count := b.viewers.boxesAround(from, to, b.reach())
-	for _, box := range boxes[:count] {
-		for column := box.left; column <= box.right; column++ {
-			for row := box.bottom; row <= box.top; row++ {
-				entries := b.viewers.entriesAt(column, row)
-				for i := range entries {
-					v := &entries[i]
-					if after := v.squaredDistance(to); near.holds(after) && crosses(v.squaredDistance(from), after, enter, leave) {
-						proposals = append(proposals, pair{g.viewers[v.id].conn, a})
-					}
-				}
-			}
-		}
-	}
-	return proposals
-}
-
-// crossActors proposes to a connection the actors whose radii a viewer's anchor crosses on a move.
-func (b *band) crossActors(proposals []pair, c Conn, from, to Point) []pair {
-	if b.actors.index.Len() == 0 {
-		return proposals
-	}
-	inner, _ := b.radii(b.leastCull)
-	_, outer := b.radii(b.mostCull)
-	// Finding all the cells before reading any lets their loads overlap.
-	cells := b.actors.cellsCrossed(make([]int32, 0, 64), from, to, inner, outer, b.reach())
-	vector.PrefetchRows(b.actors.cells, 1, cells, 1<<min(len(cells), 64)-1)
-	for _, cell := range cells {
-		vector.PrefetchSlice(b.actors.cells[cell].entries[:min(32, len(b.actors.cells[cell].entries))])
-	}
-	near := ringOf(from, to, inner, outer)
-	for _, cell := range cells {
-		entries := b.actors.cells[cell].entries
-		for i := range entries {
-			a := &entries[i]
-			if after := a.squaredDistance(to); near.holds(after) {
-				if enter, leave := b.radii(a.cull); crosses(a.squaredDistance(from), after, enter, leave) {
-					proposals = append(proposals, pair{c, a.id})
-				}
-			}
-		}
-	}
-	return proposals
-}
-
-// cellsCrossed appends the cells that are not wholly inside, or wholly outside, two squared radii of both points.
-func (g *grid) cellsCrossed(cells []int32, from, to Point, inner, outer, reach float64) []int32 {
-	boxes, count := g.boxesAround(from, to, reach)
-	for _, box := range boxes[:count] {
-		for column := box.left; column <= box.right; column++ {
-			for row := box.bottom; row <= box.top; row++ {
-				nearFrom, farFrom := g.squaredSpan(from, column, row)
-				nearTo, farTo := g.squaredSpan(to, column, row)
-				if nearFrom > outer && nearTo > outer || farFrom < inner && farTo < inner {
-					continue
-				}
-				if cell := g.index.Get(cellKey(column, row)); cell != 0 {
-					cells = append(cells, cell)
-				}
-			}
-		}
-	}
-	return cells
-}
-
-// squaredSpan bounds the squared distances from a point to what is in a cell.
-func (g *grid) squaredSpan(p Point, column, row int64) (nearest, farthest float64) {
-	// So far out, a cell's edges cannot be told apart.
-	const exact = 1 << 40
-	if max(column, -column, row, -row) > exact {
-		return 0, math.Inf(1)
-	}
-	const halfWithMargin = 0.501
-	half := g.size * halfWithMargin
-	dx, dy := math.Abs(p.X-(float64(column)+0.5)*g.size), math.Abs(p.Y-(float64(row)+0.5)*g.size)
-	nearX, nearY := dx-half, dy-half
-	if nearX < 0 {
-		nearX = 0
-	}
-	if nearY < 0 {
-		nearY = 0
-	}
-	return nearX*nearX + nearY*nearY, (dx+half)*(dx+half) + (dy+half)*(dy+half)
 }
 
 // Reach returns an actor's cull distance, and the side of the grid cells that hold it or zero if it is in none.

@@ -137,7 +137,7 @@ func New(world *column.World, s *schema.Schema, markers Markers, listener Listen
 		proxyID: world.Register(markers.Proxy), subobjectID: world.Register(markers.Subobject),
 		byID: map[wire.NetID]*Object{}, byEntity: map[column.Entity]*Object{}, referrers: map[wire.NetID]*referrer{},
 	}
-	m.placement.init(world.Register(markers.Placed))
+	m.resetPlacement(world.Register(markers.Placed))
 	for i, c := range s.Components() {
 		m.kinds = append(m.kinds, &kind{Component: c, index: i, id: world.Register(c.Layout.Type)})
 	}

@@ -18,7 +18,7 @@ type placement struct {
 	searched bool
 }
 
-func (p *placement) init(id column.ID) {
+func (p *placement) resetPlacement(id column.ID) {
 	*p = placement{placedID: id, placed: map[uint64]column.Entity{}, unplaced: map[uint64]wire.Tick{}}
 }
 
@@ -85,6 +85,6 @@ func (m *Mirror) LeaveMap(tick wire.Tick) {
 		}
 	}
 	m.commit()
-	m.placement.init(m.placedID)
+	m.resetPlacement(m.placedID)
 	m.travelTick = tick
 }

@@ -38,7 +38,7 @@ func (m *Mirror) Clear() {
 
 func (m *Mirror) forgetSlots() {
 	m.slots = nil
-	m.init(m.placedID)
+	m.resetPlacement(m.placedID)
 }
 
 // Inherit changes server. It keeps the objects that the new one has named, under their new ids, and removes the rest.

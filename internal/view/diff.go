@@ -59,8 +59,8 @@ func (v *View) PrefetchFates() { vector.Prefetch(&v.fates) }
 // PrefetchSlots asks, a little after PrefetchHead, for what that part points to.
 func (v *View) PrefetchSlots() {
 	vector.PrefetchSlice(v.blocks)
-	vector.PrefetchSlice(v.packets)
-	vector.PrefetchSlice(v.masks[:min(cap(v.masks), len(v.masks)+v.width)])
+	vector.PrefetchSlice(v.flights.packets)
+	vector.PrefetchSlice(v.flights.masks[:min(cap(v.flights.masks), len(v.flights.masks)+v.flights.width)])
 	vector.PrefetchSlice(v.actors)
 }
 

@@ -36,7 +36,7 @@ func (v *View) Pack(buffer []byte, room, limit int, sequence uint64) int {
 	}
 
 	if p.entries == 0 {
-		v.flights.remove(len(v.packets) - 1)
+		v.flights.remove(len(v.flights.packets) - 1)
 		return 0
 	}
 	v.sentThisTick += p.entries

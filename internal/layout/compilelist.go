@@ -1,0 +1,79 @@
+package layout
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+func (c *compiler) addArray(t reflect.Type, words tag, at site) error {
+	if words.text && t.Elem().Kind() == reflect.Uint8 {
+		words.text = false
+		return c.addPart(partSpec{kind: fixedTextPart, limit: t.Len()}, t, words, at)
+	}
+	if t.Len() > MaxCells {
+		return fmt.Errorf("the array has more than %d elements; shorten it", MaxCells)
+	}
+	for range t.Len() {
+		if err := c.add(t.Elem(), words, at); err != nil {
+			return err
+		}
+		at.offset += t.Elem().Size()
+	}
+	return nil
+}
+
+func (c *compiler) addCounted(owner reflect.Type, array reflect.StructField, words tag, at site) error {
+	field, found := owner.FieldByName(words.count)
+	if !found || len(field.Index) > 1 || !isInteger(field.Type.Kind()) || field.Tag.Get("net") != "" {
+		return fmt.Errorf("count=%s must name an untagged integer field of the same struct; add one", words.count)
+	}
+	if _, most := integerBounds(field.Type); uint64(array.Type.Len()) > most || array.Type.Len() > MaxLength {
+		return fmt.Errorf("the array is longer than %s can count, or than %d; shorten it", words.count, MaxLength)
+	}
+	words.count = ""
+	count := scalar{offset: field.Offset - array.Offset, kind: field.Type.Kind(), size: uint8(field.Type.Size())}
+	return c.addList(partSpec{kind: countedPart, limit: array.Type.Len()}, array.Type, words, at, count)
+}
+
+func (c *compiler) addList(spec partSpec, t reflect.Type, words tag, at site, count scalar) error {
+	list := &List{Element: t.Elem(), size: t.Elem().Size(), count: count}
+	inside := site{path: at.path, field: at.field, list: list}
+	c.signature.WriteString("[")
+	if err := c.add(t.Elem(), words, inside); err != nil {
+		return err
+	}
+	c.signature.WriteString("]")
+	if list.element.CellCount()+list.element.PartCount() == 0 {
+		return errors.New("the list's elements have no replicated fields; replicate its length instead")
+	}
+	if list.keyed {
+		list.element.formats = slices.Insert(list.element.formats, 0, format{bits: 1, field: uint16(at.field)})
+		for i := range list.element.scalars {
+			list.element.scalars[i].cell++
+		}
+		if top := &c.layout.Fields[at.field]; top.Type == t && top.Offset == at.offset && at.list == nil {
+			top.List = list
+		}
+	}
+	list.element.setBlanks()
+	c.markDeep(at, list.deep)
+	spec.list, spec.goType = list, t
+	list.spec = spec
+	return c.addPart(spec, t, tag{}, at)
+}
+
+func setKey(t reflect.Type, at site) error {
+	switch list := at.list; {
+	case list == nil:
+		// The same struct may also be used on its own.
+	case !isInteger(t.Kind()) && t.Kind() != reflect.String:
+		return errors.New("a key must be an integer or a string; change its type")
+	case list.keyed:
+		return errors.New("the list already has a key; keep one")
+	default:
+		list.keyed, list.keyOffset, list.keyKind, list.keySize = true, at.offset, t.Kind(), uint8(t.Size())
+	}
+	return nil
+}

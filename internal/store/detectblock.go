@@ -1,0 +1,210 @@
+package store
+
+import (
+	"math"
+	"math/bits"
+	"reflect"
+
+	"github.com/cellcast/cellcast/internal/column"
+	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/vector"
+	"github.com/cellcast/cellcast/internal/workers"
+)
+
+// This is the hot loop of detection. It takes a block of 64 rows through comparing, quantising and encoding while the
+// block is in the cache. Whatever is out of the ordinary goes a row at a time through Store.quantise instead, and
+// is encoded later.
+
+// block is what is known of some rows.
+type block struct {
+	table *table
+	start int
+	// differing has, for each column, the rows that differ from their shadows.
+	differing []uint64
+	// ordinary has those of them that have no extras, and slots their places in their shape.
+	ordinary uint64
+	slots    [column.BlockRows]int32
+	changed  [layout.AudienceCount]uint64
+	// codes and lengths are the rows' records, while they are being built.
+	codes   [column.BlockRows]uint64
+	lengths [column.BlockRows]int
+}
+
+// detectShare compares each block while the memory that the one before will need is on its way.
+func (s *Store) detectShare(worker int) {
+	l := &s.lanes[worker]
+	waiting, next := &l.blocks[0], &l.blocks[1]
+	for _, c := range workers.Share(s.pool, worker, s.chunks) {
+		for start := c.start; start < c.end; start += column.BlockRows {
+			if s.compareBlock(next, c.table, start) {
+				s.finishBlock(worker, waiting)
+				waiting, next = next, waiting
+			}
+		}
+	}
+	s.finishBlock(worker, waiting)
+}
+
+// compareBlock reports whether any row of a block differs.
+func (s *Store) compareBlock(b *block, t *table, start int) bool {
+	// What changed in the last tick will mostly change again, so its objects can be asked for before they are needed.
+	if ahead := start + 2*column.BlockRows; ahead < len(t.objects) {
+		vector.PrefetchRows(s.objects, 1, t.objects[ahead:], t.lastDiffering[ahead/column.BlockRows]&(1<<min(len(t.objects)-ahead, 64)-1))
+	}
+	var differing uint64
+	b.differing = b.differing[:0]
+	for i := range t.columns {
+		var rows uint64
+		if shadow := &t.columns[i]; !shadow.component.Layout.CallsOut {
+			rows = shadow.changedRows(t, start)
+		}
+		b.differing, differing = append(b.differing, rows), differing|rows
+	}
+	// Neighbouring rows mostly share their lines, so the start of each run and every fourth row will do.
+	some := differing &^ (differing << 1 &^ 0x1111111111111111)
+	if t.lastDiffering[start/column.BlockRows] = some; differing == 0 {
+		return false
+	}
+	b.table, b.start, b.ordinary, b.changed = t, start, 0, [len(b.changed)]uint64{}
+	objects := t.objects[start:]
+	for rows := differing; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % column.BlockRows
+		o := &s.objects[objects[row]]
+		if b.slots[row] = o.row; o.flags&(hasExtras|isSubobject) == 0 && o.shape != nil {
+			b.ordinary |= rows & -rows
+		}
+	}
+	for i, rows := range b.differing {
+		for n := 0; rows != 0 && n < len(t.columns[i].component.sections); n++ {
+			section := &t.columns[i].component.sections[n]
+			vector.PrefetchRows(section.cells, section.CellCount(), b.slots[:], rows)
+		}
+	}
+	for _, section := range t.shape.updated[layout.Other] {
+		vector.PrefetchRows(section.stamps, 1, b.slots[:], some)
+	}
+	vector.PrefetchRows(s.Records, 1, objects, some)
+	return true
+}
+
+func (s *Store) finishBlock(worker int, b *block) {
+	if b.table == nil {
+		return
+	}
+	for i, rows := range b.differing {
+		if rows != 0 {
+			s.quantiseBlock(&s.lanes[worker], b, &b.table.columns[i], rows)
+		}
+	}
+	s.encodeBlock(worker, b)
+	b.table = nil
+}
+
+func (s *Store) quantiseBlock(l *lane, b *block, shadow *shadow, rows uint64) {
+	c, objects := shadow.component, b.table.objects[b.start:]
+	ordinary := rows & b.ordinary
+	if c.Layout.Parts > 0 {
+		ordinary = 0
+	}
+
+	l.quantiser.Now = s.Epoch
+	live, others := layout.Block{First: shadow.at(b.start), Size: uintptr(shadow.size), Slots: &b.slots}, rows&^ordinary
+	for n := 0; n < len(c.sections) && ordinary != 0; n++ {
+		section := &c.sections[n]
+		changed, troubled := l.quantiser.Block(section.Section, &live, ordinary, section.cells)
+		others |= troubled
+		for audience := range layout.AudienceCount {
+			if section.updates.Has(audience) {
+				b.changed[audience] |= changed
+			}
+		}
+		for ; changed != 0; changed &= changed - 1 {
+			section.stamps[b.slots[bits.TrailingZeros64(changed)%column.BlockRows]] = s.Epoch
+		}
+	}
+	if c == b.table.shape.locator {
+		others |= l.locateRows(c, &live, objects, ordinary&^others)
+	}
+	s.quantiseRows(l, b.table, shadow, b.start, others)
+}
+
+// locateRows is locate for many rows. It returns those that it left because they may not be finite.
+func (l *lane) locateRows(c *shapeComponent, live *layout.Block, objects []Index, rows uint64) (left uint64) {
+	x, y, moves := c.Ground[0], c.Ground[1], l.moves
+	for ; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows)
+		at := live.First.Add(uintptr(row) * live.Size)
+		move := Move{Actor: objects[row]}
+		if x.Kind == reflect.Float64 && y.Kind == reflect.Float64 {
+			move.X, move.Y = *layout.At[float64](at.Add(x.Offset)), *layout.At[float64](at.Add(y.Offset))
+		} else {
+			move.X, move.Y = x.In(at), y.In(at)
+		}
+		if math.Abs(move.X+move.Y) <= math.MaxFloat64 {
+			moves = append(moves, move)
+		} else {
+			left |= rows & -rows
+		}
+	}
+	l.moves = moves
+	return left
+}
+
+func (s *Store) encodeBlock(worker int, b *block) {
+	const needsGathering = isTouched | isNewborn | isNearLimit | isOversize
+	l, objects := &s.lanes[worker], b.table.objects[b.start:]
+	other, owner, driver := b.changed[layout.Other], b.changed[layout.Owner], b.changed[layout.Driver]
+	var shared uint64
+	for rows := other | owner | driver; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % column.BlockRows
+		i := objects[row]
+		o := &s.objects[i]
+		if o.flags&(needsGathering|isOwned|isDriven|isRestless) == isRestless {
+			shared |= rows & -rows
+			continue
+		}
+		changed := layout.Audiences(other>>row&1<<layout.Other | owner>>row&1<<layout.Owner | driver>>row&1<<layout.Driver)
+		if o.flags&needsGathering != 0 {
+			o.changed |= changed
+			l.touch(i, o)
+		} else {
+			l.markDirty(i, o, changed)
+			s.renewRecords(worker, i, changed, 0)
+		}
+	}
+	s.encodeRows(worker, b, shared&other)
+}
+
+// encodeRows is markDirty and renewRecords for actors that nobody owns, a section at a time.
+func (s *Store) encodeRows(worker int, b *block, rows uint64) {
+	objects, dirty, window := b.table.objects[b.start:], s.lanes[worker].dirty[layout.Other], layout.Window(s.Epoch)
+	codes, lengths, sections := &b.codes, &b.lengths, b.table.shape.updated[layout.Other]
+	for rest := rows; rest != 0; rest &= rest - 1 {
+		row := bits.TrailingZeros64(rest) % column.BlockRows
+		i := uint32(objects[row])
+		dirty[i/64] |= 1 << (i % 64)
+		if codes[row], lengths[row] = 0, 0; !s.observed.Contains(i) {
+			s.Records[i], rows = 0, rows&^(rest&-rest)
+		}
+	}
+	// Every section has one bit, so the lengths leave those out until the end.
+	for n, section := range sections {
+		stamps, stride := section.stamps, section.CellCount()
+		for rest := rows; rest != 0; rest &= rest - 1 {
+			row := bits.TrailingZeros64(rest) % column.BlockRows
+			if slot := int(b.slots[row]); window.Lacks(stamps[slot]) {
+				at := lengths[row] + n
+				codes[row], at = section.ShortDelta(codes[row]|1<<(at&63), at+1, section.cells[slot*stride:], window.Now)
+				lengths[row] = at - n - 1
+			}
+		}
+	}
+	for ; rows != 0; rows &= rows - 1 {
+		row := bits.TrailingZeros64(rows) % column.BlockRows
+		if i, length := objects[row], lengths[row]+len(sections); length <= MaxShortBits {
+			s.Records[i] = shortRecord(codes[row], length)
+		} else {
+			s.Records[i] = s.encodeLong(layout.Other, worker, i)
+		}
+	}
+}
