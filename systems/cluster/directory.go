@@ -17,8 +17,8 @@ type ZoneInfo struct {
 	Addresses []string
 	// Players counts those in play and those on their way in.
 	Players, Capacity int
-	// Schema is the same for two zones that can hand each other players.
-	Schema uint64
+	// Fingerprint covers the schema and [Config.Carry]. It is the same for two zones that can hand each other players.
+	Fingerprint uint64
 }
 
 // maxZones bounds the names that a directory remembers.

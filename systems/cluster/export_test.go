@@ -3,6 +3,10 @@ package cluster
 import (
 	"strconv"
 	"strings"
+
+	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/systems/server"
 )
 
 // StepOf tells the tests which step of a handoff a published message is, and for which user if it says.
@@ -28,5 +32,25 @@ func StepOf(subject string, data []byte) (step string, user uint64) {
 		return "prepare", user
 	default:
 		return "write", user
+	}
+}
+
+// StateOf returns the snapshot in a record.
+func StateOf(data []byte) ([]byte, error) {
+	r, err := recordFormat.read(data)
+	return r.State, err
+}
+
+// Reopener returns a function that restores a snapshot in a server's world, and takes it out again as a new one.
+func Reopener(srv *server.Server, carried []Carried) func(state []byte) ([]byte, error) {
+	c := newCargo(srv, carried)
+	return func(state []byte) ([]byte, error) {
+		r, err := c.restore(state, nil)
+		if err != nil {
+			return nil, err
+		}
+		defer c.destroy(r.entities)
+		c.survey()
+		return c.capture(c.gather(r.entities[0], ecs.Entity{}), nil, maxTransfer)
 	}
 }

@@ -157,7 +157,10 @@ func (z *Zone) resign(ctx context.Context, term uint64) error {
 			return err
 		}
 		s.Ended = true
-		if _, err = z.directory.put(ctx, s.entry); !errors.Is(err, errSuperseded) {
+		if _, err = z.directory.put(ctx, s.entry); err == nil {
+			// No later beat would make up for this one, and the process may be about to exit.
+			return z.store.retry(ctx, z.store.conn.FlushWithContext)
+		} else if !errors.Is(err, errSuperseded) {
 			return err
 		}
 	}

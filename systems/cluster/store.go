@@ -89,8 +89,10 @@ func openStore(ctx context.Context, conn *nats.Conn, world string, replicas int,
 		return nil, fmt.Errorf("opening the stream %s: %w", config.Name, err)
 	}
 	config = s.stream.CachedInfo().Config
-	if config.MaxAge != 0 || config.Discard != jetstream.DiscardNew || config.AllowDirect {
-		return nil, fmt.Errorf("the stream %s could drop or misreport records; give it no maximum age, no direct get, and the discard policy new", config.Name)
+	if config.MaxAge != 0 || config.Discard != jetstream.DiscardNew || config.DiscardNewPerSubject || config.AllowDirect ||
+		config.MaxMsgsPerSubject != 1 || config.Storage != jetstream.FileStorage {
+		return nil, fmt.Errorf("the stream %s could drop or misreport records; give it file storage, one message per subject, "+
+			"the discard policy new but not per subject, no maximum age and no direct get", config.Name)
 	}
 	if s.limit = int(min(conn.MaxPayload(), maxTransfer)); config.MaxMsgSize > 0 {
 		s.limit = min(s.limit, int(config.MaxMsgSize))
