@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -71,7 +70,7 @@ func (t *valueText) write(v reflect.Value, tag reflect.StructTag) {
 		if id := t.srv.ID(v.Interface().(ecs.Entity)); id == 0 {
 			t.WriteString("none")
 		} else {
-			fmt.Fprintf(t, "#%d", id)
+			t.WriteString("#" + strconv.FormatUint(uint64(id), 10))
 		}
 	case kind == reflect.String:
 		t.WriteString(strconv.Quote(cut(v.String(), maxValue)))
@@ -89,11 +88,11 @@ func (t *valueText) write(v reflect.Value, tag reflect.StructTag) {
 	case kind == reflect.Bool:
 		t.WriteString(strconv.FormatBool(v.Bool()))
 	case v.CanInt():
-		fmt.Fprint(t, v.Int())
+		t.WriteString(strconv.FormatInt(v.Int(), 10))
 	case v.CanUint():
-		fmt.Fprint(t, v.Uint())
+		t.WriteString(strconv.FormatUint(v.Uint(), 10))
 	case v.CanFloat():
-		fmt.Fprintf(t, "%.7g", v.Float())
+		t.WriteString(strconv.FormatFloat(v.Float(), 'g', 7, 64))
 	default:
 		t.WriteString("…")
 	}
