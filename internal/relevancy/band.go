@@ -3,7 +3,6 @@ package relevancy
 import (
 	"math"
 
-	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/internal/vector"
 )
 
@@ -80,9 +79,16 @@ func (g *Graph) bandFor(cull float32) *band {
 	return b
 }
 
+// Move is a new position. Unplaced means that the actor no longer has a component that places it.
+type Move struct {
+	X, Y     float64
+	Actor    Actor
+	Unplaced bool
+}
+
 // Move gives actors their new positions. A worker may call it, with its own number, for actors that no other moves and
 // that keep a position. One that is not finite leaves its actor where it was.
-func (g *Graph) Move(worker int, moves []store.Move) {
+func (g *Graph) Move(worker int, moves []Move) {
 	const ahead = 32
 	for i := range moves {
 		m := &moves[i]

@@ -3,7 +3,6 @@ package store
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/kelindar/bitmap"
 
@@ -174,94 +173,3 @@ func (l *lane) locate(actor Index, c *shapeComponent, at layout.Address) bool {
 	l.moves = append(l.moves, Move{X: x, Y: y, Actor: actor})
 	return math.Abs(x) <= math.MaxFloat64 && math.Abs(y) <= math.MaxFloat64
 }
-
-func (l *lane) touch(i Index, o *object) {
-	if o.flags&isTouched == 0 {
-		o.flags |= isTouched
-		l.touched = append(l.touched, i)
-	}
-}
-
-func (s *Store) touch(i Index) {
-	if o := &s.objects[i]; o.flags&isTouched == 0 {
-		o.flags |= isTouched
-		s.touched = append(s.touched, i)
-	}
-}
-
-// restructure notes that some audiences need a full record of an object.
-func (s *Store) restructure(i Index, audiences layout.Audiences) {
-	s.touch(i)
-	s.objects[i].restructured |= audiences
-	s.objects[i].flags |= needsSizing
-}
-
-// gather joins the workers' results, and passes a subobject's changes to its actor.
-func (s *Store) gather() {
-	s.Troubles = s.Troubles[:0]
-	for n := range s.lanes {
-		l := &s.lanes[n]
-		s.touched, s.Troubles = append(s.touched, l.touched...), append(s.Troubles, l.troubles...)
-		l.touched, l.troubles = l.touched[:0], l.troubles[:0]
-		for audience := 0; n > 0 && audience < len(l.dirty); audience++ {
-			s.lanes[0].dirty[audience].Or(l.dirty[audience])
-		}
-	}
-	s.dropRepeatedTroubles()
-	if s.subobjects > 0 {
-		for _, i := range s.touched {
-			if s.IsSubobject(i) {
-				s.passToActor(i)
-			}
-		}
-	}
-	for _, i := range s.touched {
-		o := &s.objects[i]
-		if o.flags&isSubobject != 0 || o.shape == nil {
-			continue
-		}
-		if o.flags&(needsSizing|isNearLimit) != 0 {
-			s.checkSize(i)
-		}
-		if o.flags&isNewborn == 0 {
-			s.lanes[0].markDirty(i, o, o.changed)
-		}
-		if (o.restructured != 0 || o.flags&hasExtras != 0 && s.IsTailored(i)) && o.flags&isNewborn == 0 {
-			s.Restructured = append(s.Restructured, i)
-		}
-	}
-}
-
-// dropRepeatedTroubles keeps one of each, since an object that is new or has moved is read twice.
-func (s *Store) dropRepeatedTroubles() {
-	if len(s.Troubles) < 2 {
-		return
-	}
-	seen := make(map[Trouble]bool, len(s.Troubles))
-	s.Troubles = slices.DeleteFunc(s.Troubles, func(t Trouble) bool {
-		repeated := seen[t]
-		seen[t] = true
-		return repeated
-	})
-}
-
-func (l *lane) markDirty(i Index, o *object, changed layout.Audiences) {
-	word, bit := uint32(i)/64, uint64(1)<<(uint32(i)%64)
-	if changed.Has(layout.Other) {
-		if l.dirty[layout.Other][word] |= bit; o.flags&isRestless == 0 {
-			o.flags |= isRestless
-		}
-	}
-	if changed.Has(layout.Owner) {
-		l.dirty[layout.Owner][word] |= bit
-	}
-	if changed.Has(layout.Driver) {
-		l.dirty[layout.Driver][word] |= bit
-	}
-}
-
-// Dirty returns the actors that changed this tick for an audience. It spans every index.
-func (s *Store) Dirty(audience layout.Audience) bitmap.Bitmap { return s.lanes[0].dirty[audience] }
-
-// Moves returns the positions that one worker found, after EarlyMoves. No actor is in two workers' lists.
-func (s *Store) Moves(worker int) []Move { return s.lanes[worker].moves }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cellcast/cellcast/internal/column"
 	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/relevancy"
 	"github.com/cellcast/cellcast/internal/schema"
 	"github.com/cellcast/cellcast/internal/workers"
 	"github.com/cellcast/cellcast/wire"
@@ -90,12 +91,8 @@ type Trouble struct {
 // Orphan is a subobject whose actor has ended.
 type Orphan struct{ Subobject, Actor column.Entity }
 
-// Move is a new position. Unplaced means that the actor no longer has a component that places it.
-type Move struct {
-	X, Y     float64
-	Actor    Index
-	Unplaced bool
-}
+// Move is a new position, as the graph takes it.
+type Move = relevancy.Move
 
 // Store holds every replicated object of one world.
 type Store struct {
