@@ -10,9 +10,9 @@ import { byteRate, bytes, count, milliseconds, palette, percent, playerName } fr
 const stageHelp = {
   receive: "Reading packets, and the handlers that they run",
   game: "The game's own systems, between Receive and Send",
-  detect: "Finding what changed in the world",
+  detect: "Finding what changed in the world, and encoding the plain actors",
   graph: "Deciding which actors each connection gets",
-  encode: "Encoding each changed actor once",
+  encode: "Encoding the changed actors that have subobjects or lists",
   pack: "Building and sending each connection's packets",
   inspector: "Copying what this page shows",
 };
