@@ -128,7 +128,7 @@ func BenchmarkHandoff(b *testing.B) {
 	}
 }
 
-// The rate at which the store takes players' records, of about 1.6 KB each.
+// The rate at which the store takes players' records, of about 1.5 KB each.
 func BenchmarkCheckpoint(b *testing.B) {
 	for _, nodeCount := range []int{1, 3} {
 		b.Run(fmt.Sprint("nodes=", nodeCount), func(b *testing.B) {
