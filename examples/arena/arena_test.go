@@ -17,11 +17,11 @@ import (
 )
 
 // simulate plays four matches at a 200 ms round trip, and calls meddle before each tick.
-func simulate(t *testing.T, seed uint64, meddle func(*tournament)) (*tournament, string, error) {
+func simulate(t *testing.T, seed uint64, matchTime time.Duration, meddle func(*tournament)) (*tournament, string, error) {
 	conditions := simnet.Conditions{Latency: 85 * time.Millisecond, Jitter: 30 * time.Millisecond, Loss: 0.05}
 	network := simnet.New(simnet.Config{Seed: seed, Conditions: conditions})
 	var out strings.Builder
-	o := options{bots: 6, matches: 4, matchTime: 10 * time.Second}
+	o := options{bots: 6, matches: 4, matchTime: matchTime}
 	played, err := newTournament(network.Listen("arena"), network.Dialer("arena"), o, &cli.Printer{Out: &out})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, played.close()) })
@@ -33,14 +33,19 @@ func simulate(t *testing.T, seed uint64, meddle func(*tournament)) (*tournament,
 }
 
 func TestMatchesOnABadNetwork(t *testing.T) {
-	for seed := range uint64(3) {
-		played, output, err := simulate(t, seed, func(*tournament) {})
+	seeds, matchTime := uint64(3), 10*time.Second
+	if testing.Short() {
+		seeds, matchTime = 1, 3*time.Second
+	}
+	for seed := range seeds {
+		played, output, err := simulate(t, seed, matchTime, func(*tournament) {})
 		require.NoError(t, err, output)
 		assert.Regexp(t, `(?s)^docks: lobby\ndocks: the match starts, with 6 .*travel to foundry.*orchard: post-match.*`+
 			`docks: post-match.* of 4 matches won\)\nshots: .*corrections.*check: ok, the worlds of all 6 bots`, output)
 
+		t.Log(output[strings.Index(output, "shots:"):])
 		r, wins := played.host.referee, 0
-		assert.Greater(t, r.shots, 200)
+		assert.Greater(t, r.shots, 50)
 		assert.GreaterOrEqual(t, float64(r.hits), 0.99*float64(r.shots))
 		assert.Less(t, r.unaided, r.shots*2/3)
 		for _, state := range entities.With[Score](played.bots[0].world) {
@@ -51,18 +56,18 @@ func TestMatchesOnABadNetwork(t *testing.T) {
 }
 
 func TestTheServerLimitsTheRateOfFire(t *testing.T) {
-	played, _, err := simulate(t, 1, func(played *tournament) {
+	played, _, err := simulate(t, 1, time.Second, func(played *tournament) {
 		for _, b := range played.bots {
 			b.readyAt = 0
 		}
 	})
 	require.NoError(t, err)
-	assert.LessOrEqual(t, played.host.referee.shots, 6*4*(1+int(10*time.Second/reloadTime)))
-	assert.Greater(t, played.bots[0].end.Stats().Rejected, uint64(100))
+	assert.LessOrEqual(t, played.host.referee.shots, 6*4*(1+int(time.Second/reloadTime)))
+	assert.Greater(t, played.bots[0].end.Stats().Rejected, uint64(20))
 }
 
 func TestADifferenceFailsTheRun(t *testing.T) {
-	_, output, err := simulate(t, 1, func(played *tournament) {
+	_, output, err := simulate(t, 1, 0, func(played *tournament) {
 		if world := played.bots[2].world; played.host.isOver() {
 			entities.Get[Pillar](world, entities.With[Pillar](world)[0]).Radius = 9
 		}

@@ -63,13 +63,13 @@ func TestADashNeedsNoCorrection(t *testing.T) {
 }
 
 func TestBotsPlayAndPassTheCheck(t *testing.T) {
-	seeds := uint64(3)
+	seeds, count := uint64(3), 16
 	if testing.Short() {
-		seeds = 1
+		seeds, count = 1, 5
 	}
 	for seed := range seeds {
 		z := newZone(t, seed, 1000)
-		bots := make([]*bot.Bot, 16)
+		bots := make([]*bot.Bot, count)
 		for i := range bots {
 			var err error
 			bots[i], err = bot.New(z.network.Dialer("zone"), i, seed)
@@ -89,12 +89,13 @@ func TestBotsPlayAndPassTheCheck(t *testing.T) {
 		for _, b := range bots {
 			tally.Add(b.Tally())
 		}
+		t.Log(tally)
 		z.CheckBots()
 		z.until(z.ChecksAreOver)
 		require.NoError(t, z.Audits.Result.Err(), "%v", &z.Audits.Result)
 		assert.Equal(t, len(bots), z.Audits.Result.Bots)
-		assert.Less(t, tally.Corrections, tally.Moves/200, "%v", tally)
-		assert.Positive(t, min(tally.Casts, tally.Heard, tally.Chests), "%v", tally)
+		assert.Less(t, tally.Corrections, tally.Moves/200)
+		assert.Positive(t, min(tally.Casts, tally.Heard, tally.Chests))
 
 		held := game.Where(z.world, person.pawn)
 		z.run(time.Second)

@@ -11,6 +11,7 @@ import (
 	"github.com/cellcast/cellcast/examples/internal/entities"
 	"github.com/cellcast/cellcast/examples/zone/internal/game"
 	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/wire"
 )
 
 // townOnly is a number of actors that gives the boss, the huts and the chests, and no wilds.
@@ -61,12 +62,12 @@ func TestOthersSeeEquipmentAndNotTheInventory(t *testing.T) {
 	z := newZone(t, 1, townOnly)
 	looter, other, chest := z.join("looter"), z.join("other"), z.first(game.Chest)
 	looter.put(game.Where(z.world, chest))
-	for range 20 {
+	for len(entities.With[game.Gear](z.world)) < 3 || entities.Value[game.Inventory](z.world, looter.pawn).Used < 2 {
+		require.Less(t, z.Server.Tick(), wire.Tick(20_000), "the chest gives no loot")
 		looter.Use(looter.copyOf(chest))
 		z.run(7 * time.Second)
 	}
 	bag := entities.Value[game.Inventory](z.world, looter.pawn).Sorted()
-	require.Len(t, bag, 3)
 	assert.Equal(t, bag, entities.Value[game.Inventory](looter.World(), looter.Hero()).Sorted())
 	require.True(t, other.sees(looter.pawn))
 	assert.Nil(t, entities.Get[game.Inventory](other.World(), other.copyOf(looter.pawn)))
