@@ -77,8 +77,10 @@ type player struct {
 	pawn ecs.Entity
 }
 
-func (z *zone) join(name string) *player {
-	a, err := avatar.New(z.network.Dialer("zone"), map[string]string{game.NameOption: name})
+func (z *zone) join(name string) *player { return z.joinBy(z.network.Dialer("zone"), name) }
+
+func (z *zone) joinBy(link *simnet.Dialer, name string) *player {
+	a, err := avatar.New(link, map[string]string{game.NameOption: name})
 	require.NoError(z.t, err)
 	p := &player{Avatar: a, zone: z}
 	z.frames = append(z.frames, func(now time.Time) {
