@@ -54,6 +54,8 @@ type congestion struct {
 	least      [2]time.Duration
 	leastSince time.Duration
 	strikes    int
+	// peak is the longest round trip of the present run of strikes.
+	peak time.Duration
 }
 
 const (
@@ -64,6 +66,8 @@ const (
 	congestedLoss = 0.03
 	backOff       = 0.75
 	recovery      = 1.1
+	// If this many periods of sending less have not shortened the round trip, the delay is not a queue of ours.
+	patience = 4
 	// A limit this many times above the traffic limits nothing.
 	idleHeadroom = 4
 )
@@ -93,7 +97,12 @@ func (c *congestion) update(now, roundTrip time.Duration) {
 	queued := roundTrip > least+max(queueDelay, least/2)
 	lossy := float64(c.lost) > congestedLoss*float64(c.delivered+c.lost)
 	throughput := float64(c.delivered) / elapsed.Seconds()
+	if c.peak = max(c.peak, roundTrip); c.strikes == 0 {
+		c.peak = roundTrip
+	}
 	switch {
+	case queued && c.strikes > patience && roundTrip > c.peak-c.peak/10:
+		c.least, c.leastSince, c.strikes, c.rate = [2]time.Duration{roundTrip + 1}, now, 0, 0
 	case queued && lossy && c.delivered > 0:
 		if c.strikes++; c.strikes > 1 {
 			c.rate = max(2*MinRate, throughput*backOff)
