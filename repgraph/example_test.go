@@ -77,7 +77,7 @@ func ExampleRule() {
 	friend := actors.NewWith(&rep.Actor{}, &Position{X: 5000})
 
 	const party repgraph.Group = 1
-	player.Join(party)
+	player.JoinGroup(party)
 	err := srv.SetRule(friend, party, repgraph.List)
 	check(err)
 	play()
@@ -96,7 +96,7 @@ func Example_nodeAndFilter() {
 	tracking := map[*server.Player]ecs.Entity{player: quarry}
 
 	srv.AddNode(func(g *server.Gather) { g.List(tracking[g.Player]) })
-	srv.AddFilter(func(p *server.Player, _ ecs.Entity) bool { return p.In(spotters) })
+	srv.AddFilter(func(p *server.Player, _ ecs.Entity) bool { return p.InGroup(spotters) })
 	play()
 	fmt.Println(player.Explain(quarry).Reason)
 	fmt.Println(player.Explain(rogue).Reason)

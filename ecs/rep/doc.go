@@ -21,7 +21,7 @@
 //	text             a byte array holds text with no pointer; see SetText
 //	count=Used       an array is a list with no pointer, of which the field Used says the length
 //	owner            a condition; also skipowner, initial, initialorowner, autonomous, simulated, never
-//	custom, dynamic  the server may change the field's condition for one actor
+//	dynamic          the server may change the field's condition for one actor
 //
 // A field of type ecs.Entity is a reference, and reads on a client as that client's own entity for the target.
 // A type with the methods of [Custom] encodes itself. Maps, pointers and interfaces are refused.

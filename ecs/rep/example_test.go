@@ -24,7 +24,7 @@ type Name struct {
 type Stats struct {
 	Health int16 `net:"min=0,max=1000"`
 	Gold   int32 `net:"owner"`
-	Threat int32 `net:"custom"`
+	Threat int32 `net:"dynamic"`
 }
 
 type Stack struct {

@@ -3,8 +3,15 @@ package rep
 import (
 	"errors"
 
+	"github.com/mlange-42/arche/ecs"
+
 	"github.com/cellcast/cellcast/internal/journey"
 )
+
+// Keep asks a hook whether an entity outlives the map that is being left.
+type Keep struct {
+	Entity ecs.Entity
+}
 
 // MapLoad asks a game to load a map. The game answers once, at once or later, and from any goroutine, so that slow
 // work can go on in the background while the end keeps ticking.

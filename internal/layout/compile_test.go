@@ -127,8 +127,8 @@ func TestWideStructs(t *testing.T) {
 	l, err := wide(900, "")
 	require.NoError(t, err)
 	require.Len(t, l.Fields, 900)
-	_, err = wide(layout.MaxSections, `net:"custom"`)
+	_, err = wide(layout.MaxSections, `net:"dynamic"`)
 	require.NoError(t, err)
-	_, err = wide(layout.MaxSections+1, `net:"custom"`)
+	_, err = wide(layout.MaxSections+1, `net:"dynamic"`)
 	require.ErrorContains(t, err, "split it")
 }

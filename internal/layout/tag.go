@@ -28,7 +28,7 @@ type tag struct {
 }
 
 const knownWords = "min, max, step, angle, bits, len, count, text, key, -, always, never, initial, owner, skipowner, " +
-	"initialorowner, autonomous, simulated, custom and dynamic"
+	"initialorowner, autonomous, simulated and dynamic"
 
 func parseTag(text string) (tag, error) {
 	var t tag
@@ -64,7 +64,7 @@ func (t *tag) setFlag(word string) error {
 		t.text = true
 	case "key":
 		t.key = true
-	case "custom", "dynamic":
+	case "dynamic":
 		t.switchable = true
 	case "min", "max", "step", "bits", "len", "count":
 		return fmt.Errorf("%q needs a value; write %s=VALUE", word, word)

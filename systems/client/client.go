@@ -62,7 +62,7 @@ type Client struct {
 	onLeave                                  hooks.List[func(Leave)]
 	onPossess                                hooks.List[func(Possession)]
 	onVoice                                  hooks.List[func(Voice)]
-	onKeep                                   hooks.List[func(ecs.Entity) bool]
+	onKeep                                   hooks.List[func(rep.Keep) bool]
 	afterReceive, beforeSend, onServerChange hooks.List[func()]
 }
 

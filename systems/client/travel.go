@@ -16,7 +16,7 @@ func (c *Client) Map() string { return c.journey.Map }
 
 // OnKeep adds a hook that is asked, whenever the client leaves a map, about each entity that the client made itself.
 // Those that no hook keeps are destroyed. A seamless travel leaves two maps: the old one and the transition.
-func (c *Client) OnKeep(hook func(ecs.Entity) bool) (remove func()) { return c.onKeep.Add(hook) }
+func (c *Client) OnKeep(hook func(rep.Keep) bool) (remove func()) { return c.onKeep.Add(hook) }
 
 func (c *Client) initJourney() {
 	c.journey = journey.Journey{Free: c.freeMap, Placed: func() {}}
@@ -60,7 +60,7 @@ func (c *Client) freeMap() {
 
 func (c *Client) keeps(e ecs.Entity) bool {
 	for hook := range c.onKeep.All {
-		if !c.world.Has(e, c.placedID) && hook(e) {
+		if !c.world.Has(e, c.placedID) && hook(rep.Keep{Entity: e}) {
 			return true
 		}
 	}

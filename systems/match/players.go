@@ -25,7 +25,7 @@ func (m *Server) initRoster() {
 	m.srv.OnJoin(m.seatPlayer)
 	m.srv.OnStart(m.givePawn)
 	m.srv.OnLeave(func(leave *server.Leave) { m.departed = append(m.departed, leave.Player) })
-	m.srv.OnKeep(func(e ecs.Entity) bool { return get[PlayerState](m.world, e) != nil })
+	m.srv.OnKeep(func(k rep.Keep) bool { return get[PlayerState](m.world, k.Entity) != nil })
 }
 
 // PlayerState returns the actor that has a player's [PlayerState]. It is there from the server's join hooks to its

@@ -18,8 +18,8 @@ import (
 type calls struct {
 	typed []callSlot
 	// caller is the connection whose arguments are being decoded.
-	caller  *conn
-	onVoice hooks.List[func(speaker, listener *Player) bool]
+	caller       *conn
+	voiceFilters hooks.List[func(Hearing) bool]
 	outgoing
 }
 
@@ -77,7 +77,7 @@ func CallOn[T any](s *Server, call rep.ClientRPC[T], target ecs.Entity, argument
 func CallGroup[T any](s *Server, call rep.ClientRPC[T], group repgraph.Group, arguments T) error {
 	queued, err := encodeCall(s, schema.Handle(call), 0, arguments)
 	for _, p := range s.players {
-		if index := s.store.Find(p.controller); err == nil && p.In(group) && index != 0 {
+		if index := s.store.Find(p.controller); err == nil && p.InGroup(group) && index != 0 {
 			s.enqueue(queued, p, index)
 		}
 	}

@@ -9,7 +9,7 @@
 //   - Give a player a body and a view: [Player.Possess], [Player.SetViewTarget], [Player.SetViewPoint],
 //     [Player.AddViewTarget].
 //   - Be called: [Handle], [Validate]. Call: [Call], [CallOn], [CallGroup], [Multicast].
-//   - Exchange messages: [SendMessage], [OnMessage], [Server.OnVoice].
+//   - Exchange messages: [SendMessage], [OnMessage], [Server.AddVoiceFilter].
 //   - Choose who gets an actor: Config.Classes, [Server.SetRule], [Server.AddNode], [Server.AddFilter].
 //   - Choose what of it they get, and when: [SetCondition], [MarkDirty], [Server.Flush], [Server.TearOff].
 //   - Change the map: [Server.Travel], [Server.HardTravel], [Player.Redirect].

@@ -142,7 +142,7 @@ func ExampleServer_Travel() {
 	run()
 	scoreboard := actors.New()
 
-	srv.OnKeep(func(e ecs.Entity) bool { return e == scoreboard })
+	srv.OnKeep(func(k rep.Keep) bool { return k.Entity == scoreboard })
 	check(srv.Travel("canyon"))
 
 	run()

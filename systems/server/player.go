@@ -108,23 +108,23 @@ func (p *Player) Redirect(target string) error {
 // Group returns the group that has only this player. Rules that list or deny an actor for it end when it leaves.
 func (p *Player) Group() repgraph.Group { return p.group }
 
-// Join puts the player in a group.
-func (p *Player) Join(group repgraph.Group) {
-	if p.viewer != 0 && !p.In(group) {
+// JoinGroup puts the player in a group.
+func (p *Player) JoinGroup(group repgraph.Group) {
+	if p.viewer != 0 && !p.InGroup(group) {
 		p.groups = append(p.groups, group)
 		p.server.graph.Join(p.conn.index, relevancy.Group(group))
 	}
 }
 
-// Leave takes the player out of a group.
-func (p *Player) Leave(group repgraph.Group) {
+// LeaveGroup takes the player out of a group.
+func (p *Player) LeaveGroup(group repgraph.Group) {
 	if at := slices.Index(p.groups, group); at >= 0 {
 		p.groups = slices.Delete(p.groups, at, at+1)
 		p.server.graph.Leave(p.conn.index, relevancy.Group(group))
 	}
 }
 
-// In reports whether the player is in a group.
-func (p *Player) In(group repgraph.Group) bool {
+// InGroup reports whether the player is in a group.
+func (p *Player) InGroup(group repgraph.Group) bool {
 	return group == repgraph.Everyone || slices.Contains(p.groups, group)
 }

@@ -67,7 +67,7 @@ func (s *Server) giveController(p *Player) {
 	s.byController[p.controller] = p
 	s.serial++
 	p.group = firstPlayerGroup + repgraph.Group(s.serial)
-	p.Join(p.group)
+	p.JoinGroup(p.group)
 }
 
 // takeController undoes giveController, and whatever the game has done with the player since.
@@ -81,7 +81,7 @@ func (s *Server) takeController(p *Player, keepPawn bool) {
 		s.world.Destroy(pawn)
 	}
 	for len(p.groups) > 0 {
-		p.Leave(p.groups[0])
+		p.LeaveGroup(p.groups[0])
 	}
 	s.graph.ForgetGroup(relevancy.Group(p.group))
 	s.graph.RemoveViewer(p.viewer)

@@ -39,7 +39,7 @@ type travel struct {
 	leftBehind bitmap.Bitmap
 	placement
 
-	onKeep                 hooks.List[func(ecs.Entity) bool]
+	onKeep                 hooks.List[func(rep.Keep) bool]
 	onLeaveMap, onEnterMap hooks.List[func(MapChange)]
 }
 
@@ -67,7 +67,7 @@ func (s *Server) Map() string { return s.journey.Map }
 // destroyed. A seamless travel leaves two maps: the old one and the transition. The hook is not asked about what
 // always stays (controllers), what never does (actors of the map, and any actor in a hard travel), or subobjects,
 // which go with their actors.
-func (s *Server) OnKeep(hook func(ecs.Entity) bool) (remove func()) { return s.onKeep.Add(hook) }
+func (s *Server) OnKeep(hook func(rep.Keep) bool) (remove func()) { return s.onKeep.Add(hook) }
 
 // OnLeaveMap adds a hook that runs when a travel starts, before anything is destroyed.
 func (s *Server) OnLeaveMap(hook func(MapChange)) (remove func()) { return s.onLeaveMap.Add(hook) }
@@ -187,7 +187,7 @@ func (s *Server) keeps(e ecs.Entity) bool {
 		return false
 	}
 	for hook := range s.onKeep.All {
-		if hook(e) {
+		if hook(rep.Keep{Entity: e}) {
 			return true
 		}
 	}

@@ -33,7 +33,7 @@ func MarkDirty[T any](s *Server, e ecs.Entity) {
 }
 
 // SetCondition replaces, for one actor or subobject, the condition of a field of the component T that is tagged
-// custom or dynamic. [rep.Never] and [rep.Always] switch it off and on. A nested field is written "Stats.Luck", and
+// dynamic. [rep.Never] and [rep.Always] switch it off and on. A nested field is written "Stats.Luck", and
 // an empty name means the whole of a component declared with [rep.Dynamic]. It lasts as long as the actor.
 //
 // It returns [rep.ErrNoTarget] for an entity that is not replicated, and panics if there is no such field.
@@ -47,7 +47,7 @@ func SetCondition[T any](s *Server, e ecs.Entity, field string, condition rep.Co
 	if field != "" {
 		which.Section = slices.IndexFunc(component.Layout.Sections, func(s layout.Section) bool { return s.Switch == field })
 		if which.Section < 0 {
-			panic(fmt.Sprintf("cellcast: %v has no field %q with a switch; tag it `net:\"custom\"`", t, field))
+			panic(fmt.Sprintf("cellcast: %v has no field %q with a switch; tag it `net:\"dynamic\"`", t, field))
 		}
 	}
 	if layout.Condition(condition) >= layout.ConditionCount {

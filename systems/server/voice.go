@@ -8,15 +8,20 @@ import (
 // A player may send this many frames of voice a second, and half as many at once.
 const voiceRate = 100
 
-// OnVoice adds a hook that says whether one player hears another. It runs for each frame of speech and each player on
+// Hearing asks whether one player hears another.
+type Hearing struct {
+	Speaker, Listener *Player
+}
+
+// AddVoiceFilter adds a hook that says whether one player hears another. It runs for each frame of speech and each player on
 // another connection, and every hook must agree. With no hook, voice is not relayed.
-func (s *Server) OnVoice(hears func(speaker, listener *Player) bool) (remove func()) {
-	return s.onVoice.Add(hears)
+func (s *Server) AddVoiceFilter(hears func(Hearing) bool) (remove func()) {
+	return s.voiceFilters.Add(hears)
 }
 
 func (s *Server) handleVoice(c *conn, r *wire.BitReader) bool {
 	speaker, data := c.seats[r.ReadUint(protocol.MaxSeats-1)], r.ReadBytes(protocol.MaxVoice)
-	if !protocol.Whole(r) || speaker == nil || speaker.state != inPlay || s.onVoice.Len() == 0 {
+	if !protocol.Whole(r) || speaker == nil || speaker.state != inPlay || s.voiceFilters.Len() == 0 {
 		return protocol.Whole(r)
 	}
 	if !speaker.voice.allow(s.clock.Elapsed, voiceRate, voiceRate/2) {
@@ -44,8 +49,8 @@ func (s *Server) handleVoice(c *conn, r *wire.BitReader) bool {
 func (s *Server) hears(speaker *Player, c *conn) bool {
 	for listener := range c.players {
 		allowed := true
-		for hook := range s.onVoice.All {
-			allowed = allowed && hook(speaker, listener)
+		for hook := range s.voiceFilters.All {
+			allowed = allowed && hook(Hearing{speaker, listener})
 		}
 		if allowed {
 			return true

@@ -192,7 +192,7 @@ func TestCorruptedTraffic(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		g := rig.New(t, schema, rig.Options{Seed: seed})
 		givePawns(g)
-		g.Server.OnVoice(func(_, _ *server.Player) bool { return true })
+		g.Server.AddVoiceFilter(func(server.Hearing) bool { return true })
 		bystander, actors := g.Join(), swarm(g, 5)
 		c := g.Dial(client.Config{})
 		listen(c.Client)

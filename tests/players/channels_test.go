@@ -61,8 +61,8 @@ func TestVoice(t *testing.T) {
 		speak(10)
 		require.Empty(t, frames[near], "with no hook")
 
-		g.Server.OnVoice(func(_, _ *server.Player) bool { return true })
-		g.Server.OnVoice(func(_, listener *server.Player) bool { return listener != muted.Player })
+		g.Server.AddVoiceFilter(func(server.Hearing) bool { return true })
+		g.Server.AddVoiceFilter(func(h server.Hearing) bool { return h.Listener != muted.Player })
 		speak(200)
 		require.InDelta(t, 0.64*200, len(frames[near]), 30)
 		require.InDelta(t, 0.64*200, len(frames[distant]), 30)
@@ -75,7 +75,7 @@ func TestVoice(t *testing.T) {
 // CHAN-2, NET-3: a player cannot make the server relay more than 100 frames a second.
 func TestVoiceIsRateLimited(t *testing.T) {
 	g := perfect(t, server.Config{})
-	g.Server.OnVoice(func(_, _ *server.Player) bool { return true })
+	g.Server.AddVoiceFilter(func(server.Hearing) bool { return true })
 	speaker, relayed := g.Join(), 0
 	g.Join().OnVoice(func(client.Voice) { relayed++ })
 	for range 60 {

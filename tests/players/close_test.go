@@ -182,7 +182,7 @@ func TestDepartedPlayerIsHarmless(t *testing.T) {
 	successor := g.Join()
 
 	p.Possess(crate)
-	p.Join(5)
+	p.JoinGroup(5)
 	p.SetViewPoint(0, 0)
 	p.SetViewTarget(crate)
 	p.SetFacing(1, 0)

@@ -22,7 +22,7 @@ import (
 func TestHardTravel(t *testing.T) {
 	onMaps(t, func(t *testing.T, g *mapped) {
 		givePawns(g.Game)
-		g.Server.OnKeep(func(ecs.Entity) bool { return true })
+		g.Server.OnKeep(func(rep.Keep) bool { return true })
 		logins, left := 0, leaves(g.Server)
 		g.Server.OnPreLogin(func(l *server.Login) { logins++; l.Accept(nil) })
 		c, maps := g.join()
@@ -75,11 +75,12 @@ func TestSeamlessTravel(t *testing.T) {
 		firstLegOnly, crate := g.Spawn(score{}), g.Spawn(score{})
 		display, spark := rig.Create(c.World(), hud{}), rig.Create(c.World(), score{})
 		asked := map[ecs.Entity]int{}
-		g.Server.OnKeep(func(e ecs.Entity) bool {
+		g.Server.OnKeep(func(k rep.Keep) bool {
+			e := k.Entity
 			asked[e]++
 			return e == bag || e == orphan || e == firstLegOnly && asked[e] == 1
 		})
-		c.OnKeep(func(e ecs.Entity) bool { return e == display })
+		c.OnKeep(func(k rep.Keep) bool { return k.Entity == display })
 		var events []string
 		g.Server.OnLeaveMap(func(m server.MapChange) { events = append(events, fmt.Sprint("leave", m, g.World.Alive(crate))) })
 		g.Server.OnEnterMap(func(m server.MapChange) { events = append(events, fmt.Sprint("enter", m)) })
@@ -118,7 +119,7 @@ func TestTravelWithSlowLoads(t *testing.T) {
 		quick, _ := g.join()
 		slow, slowMaps := g.join()
 		clock := g.Spawn(score{})
-		g.Server.OnKeep(func(e ecs.Entity) bool { return e == clock })
+		g.Server.OnKeep(func(k rep.Keep) bool { return k.Entity == clock })
 		requireTicking := func() {
 			rig.Get[score](g.World, clock).Points++
 			g.Settle()
@@ -266,7 +267,7 @@ func TestCallsOnKeptActorsSurviveTravel(t *testing.T) {
 		c, _ := g.join()
 		bag := g.Spawn(rep.Actor{Owner: c.Player.Controller()})
 		pocket := g.Spawn(rep.Subobject{Of: bag}, score{})
-		g.Server.OnKeep(func(e ecs.Entity) bool { return e == bag })
+		g.Server.OnKeep(func(k rep.Keep) bool { return k.Entity == bag })
 		g.Settle()
 		told, asked := listen(c.Client), listenOnServer(g.Server)
 		for number := range int32(200) {
@@ -294,7 +295,7 @@ func TestHundredTravels(t *testing.T) {
 		c, _ := g.join()
 		g.Spawn(rep.Actor{Owner: c.Player.Controller()}, far, cargo{})
 	}
-	g.Server.OnKeep(func(e ecs.Entity) bool { return rig.Get[cargo](g.World, e) != nil })
+	g.Server.OnKeep(func(k rep.Keep) bool { return rig.Get[cargo](g.World, k.Entity) != nil })
 	before := 0
 	for journey := range warmUp + scaled(100) {
 		if journey == warmUp {

@@ -202,7 +202,7 @@ func TestTheTour(t *testing.T) {
 	otherWorld := ecs.NewWorld()
 	other, err := client.New(&otherWorld, tour, s.network.Dialer("server"), client.Config{})
 	require.NoError(t, err)
-	srv.OnVoice(func(_, _ *server.Player) bool { return true })
+	srv.AddVoiceFilter(func(server.Hearing) bool { return true })
 	s.do("Another client joins.", 6, func() { s.bystanders = append(s.bystanders, other) })
 	s.do("It speaks.", 3, func() { require.NoError(t, other.Player().Speak([]byte("oh"))) })
 

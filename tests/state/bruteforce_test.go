@@ -161,9 +161,9 @@ func (w *randomWorld) changeRule(e ecs.Entity) {
 func (w *randomWorld) changeSeat(s *seat, e ecs.Entity) {
 	switch w.Random.IntN(9) {
 	case 0:
-		s.Join(pick[repgraph.Group](w.Game, 1, 2))
+		s.JoinGroup(pick[repgraph.Group](w.Game, 1, 2))
 	case 1:
-		s.Leave(pick[repgraph.Group](w.Game, 1, 2))
+		s.LeaveGroup(pick[repgraph.Group](w.Game, 1, 2))
 	case 2:
 		s.Possess(e)
 	case 3:
@@ -242,7 +242,7 @@ func (w *randomWorld) judge(c *rig.Client, e ecs.Entity) verdict {
 	ruled := map[repgraph.Rule]bool{}
 	restricted := false
 	for group, rule := range w.rules[e] {
-		ruled[rule] = ruled[rule] || some(func(s *seat) bool { return s.In(group) })
+		ruled[rule] = ruled[rule] || some(func(s *seat) bool { return s.InGroup(group) })
 		restricted = restricted || rule == repgraph.Restrict
 	}
 	switch top := w.top(e, w.owner); {

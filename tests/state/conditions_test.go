@@ -262,7 +262,7 @@ func TestInitialValuesComeWithTheEntitlement(t *testing.T) {
 		require.NoError(t, server.SetCondition[byField](g.Server, switchedOn, "", rep.Always))
 		rig.Get[rep.Subobject](g.World, byCondition).Condition = rep.Always
 		g.Settle()
-		a.Player.Join(1)
+		a.Player.JoinGroup(1)
 		g.Settle()
 		for _, e := range []ecs.Entity{owned, switchedOn, byGroup, byCondition} {
 			require.Equal(t, value, seen[byField](t, a, e))

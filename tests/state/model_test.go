@@ -148,7 +148,7 @@ func (m *model) check(t *testing.T, c *rig.Client) {
 		for _, e := range append(m.subobjects(actor), actor) {
 			gets, on := role > 0 || !actorOf(m.Game, actor).Hidden, func(c rep.Condition) bool { return entitled[c].later[role] }
 			if s := rig.Get[rep.Subobject](m.World, e); s != nil {
-				gets = gets && on(s.Condition) && c.Player.In(s.Group) && (!s.Unlisted || m.named[e] == c.Player)
+				gets = gets && on(s.Condition) && c.Player.InGroup(s.Group) && (!s.Unlisted || m.named[e] == c.Player)
 			}
 			if require.Equal(t, gets, c.Has(e), "%+v of %+v", rig.Get[rep.Subobject](m.World, e), actorOf(m.Game, actor)); gets {
 				held++

@@ -76,12 +76,12 @@ func TestSubobjectsByGroupAndByHook(t *testing.T) {
 			g.Spawn(rep.Subobject{Of: chest, Unlisted: true}, label{"party loot"}),
 		}
 		g.Server.OnSubobjects(func(list *server.SubobjectList) {
-			if list.Player.In(party) {
+			if list.Player.InGroup(party) {
 				list.Add(loot[1])
 			}
 		})
 		member := g.Join()
-		member.Player.Join(party)
+		member.Player.JoinGroup(party)
 		for _, text := range []string{"party loot", "more party loot"} {
 			for _, e := range loot {
 				rig.Set(g.World, e, label{text})
@@ -91,7 +91,7 @@ func TestSubobjectsByGroupAndByHook(t *testing.T) {
 		}
 		require.Empty(t, rig.All[rep.Subobject](outsider.World()))
 		require.False(t, tapped.holds([]byte("party loot")))
-		member.Player.Leave(party)
+		member.Player.LeaveGroup(party)
 		g.Settle()
 		require.Empty(t, rig.All[rep.Subobject](member.World()))
 	})

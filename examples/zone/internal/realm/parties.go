@@ -25,7 +25,7 @@ func (r *Realm) installParties() {
 		entities.Get[game.Party](r.world, p.Pawn()).Number = uint32(index + 1)
 
 		group := repgraph.Group(index + 1)
-		p.Join(group)
+		p.JoinGroup(group)
 		must(r.Server.SetRule(p.Pawn(), group, repgraph.List))
 	})
 	r.Server.OnLeave(func(leave *server.Leave) {
