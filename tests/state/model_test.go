@@ -80,7 +80,7 @@ func (m *model) change() {
 	case roll < 14:
 		player.Possess(actor)
 	case roll < 16:
-		pick(m.Game, player.Join, player.Leave)(1)
+		pick(m.Game, player.JoinGroup, player.LeaveGroup)(1)
 	case roll < 19:
 		require.NoError(m.TB, server.Multicast(m.Server, pick(m.Game, poke, nudge), e, struct{}{}))
 	case roll < 23:
