@@ -165,8 +165,8 @@ func newHost(tb testing.TB, transport wire.Transport) *host {
 	movement.NewServer(end, walking)
 	handleActions(tb, end)
 	equip := serveAbilities(end)
-	srv.OnKeep(func(ecs.Entity) bool { return true })
-	srv.OnVoice(func(_, _ *server.Player) bool { return true })
+	srv.OnKeep(func(rep.Keep) bool { return true })
+	srv.AddVoiceFilter(func(server.Hearing) bool { return true })
 	srv.OnJoin(func(p *server.Player) {
 		p.Possess(rig.Create(&world, rep.Actor{}, spot{}, secret{4, 5, 6}))
 		equip(p.Pawn())

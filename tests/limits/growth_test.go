@@ -72,7 +72,7 @@ var workloads = []workload{
 	}},
 	{"groups", 500, func(g *rig.Game, c *rig.Client, n int) {
 		for i := range repgraph.Group(n) {
-			c.Player.Join(1 + i)
+			c.Player.JoinGroup(1 + i)
 			require.NoError(g.TB, g.Server.SetRule(g.Spawn(position{X: 1e6}), 1+i, repgraph.List))
 		}
 		awaitProxies(g, c, n)

@@ -1,6 +1,7 @@
 package limits_test
 
 import (
+	"errors"
 	"flag"
 	"math"
 	"runtime"
@@ -147,14 +148,15 @@ func TestMessagesAndPacketsOfOneReceive(t *testing.T) {
 // CONN-3: connections that never say anything take no player's place, and cannot pile up.
 func TestConnectionsBesidesPlayers(t *testing.T) {
 	g, c := joined(t, rig.Options{Server: server.Config{MaxPlayers: 8}})
-	dial := func() {
-		for range 2000 {
-			defer c.Link.Dial("").Close()
-		}
-		g.Step()
-		require.Equal(t, 2*8+1024, g.Server.Stats().Connections)
+	var silent []wire.Transport
+	for range 2000 {
+		silent = append(silent, c.Link.Dial(""))
 	}
-	dial()
+	g.Step()
+	require.Equal(t, 2*8+1024, g.Server.Stats().Connections)
+	for _, transport := range silent {
+		require.NoError(t, transport.Close())
+	}
 	g.Step()
 	require.Equal(t, 1, g.Server.Stats().Connections)
 	require.NoError(t, c.Err)
@@ -171,6 +173,28 @@ func TestPlayersOfOneConnection(t *testing.T) {
 	require.Error(t, err)
 	g.Settle()
 	require.Equal(t, 8, g.Server.Stats().Players)
+}
+
+// CONN-7: a client cannot keep the login hooks busy by adding and removing players.
+func TestSplitScreenLoginRate(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	asked, refused := 0, 0
+	g.Server.OnPreLogin(func(login *server.Login) {
+		asked++
+		login.Refuse("")
+	})
+	c.OnLeave(func(leave client.Leave) {
+		if errors.Is(leave.Err, wire.ErrRateLimit) {
+			refused++
+		}
+	})
+	for range 10 * 30 {
+		_, err := c.AddPlayer(client.Login{})
+		require.NoError(t, err)
+		g.Step()
+	}
+	require.InDelta(t, 16+10, asked, 1)
+	require.InDelta(t, 300-asked, refused, 3)
 }
 
 func TestSubobjectsOfOneActor(t *testing.T) {

@@ -117,7 +117,7 @@ func besiege(tb testing.TB, players, seconds int) siege {
 	loud := a.dial(flood)
 	a.admit(players)
 	a.players = a.players[1:]
-	defer loud.Close()
+	tb.Cleanup(func() { require.NoError(tb, loud.Close()) })
 	honest, strangers, padding := slices.Clone(a.players), newNoise(a, token), strings.Repeat("x", 120)
 	for _, p := range honest {
 		p.updates = 0

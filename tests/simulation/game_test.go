@@ -20,10 +20,11 @@ type game struct {
 	random *rand.Rand
 	trace  func(format string, arguments ...any)
 
-	net      *simnet.Network
-	world    *world
-	server   *server.Server
-	machines []*machine
+	net       *simnet.Network
+	transport *orderly
+	world     *world
+	server    *server.Server
+	machines  []*machine
 	// predictor is nil in a game with no prediction.
 	predictor *predictor
 
@@ -132,6 +133,7 @@ func (g *game) step() {
 		g.runSystems()
 	}
 	g.server.Send(g.net.Now())
+	g.transport.flush(g.net.Now())
 	g.endTick()
 	for _, o := range g.torn {
 		if o != nil && g.world.Alive(g.entity(o)) {
@@ -167,7 +169,7 @@ func (g *game) runSystems() {
 		if p := g.somePlayer(); p != nil && p.pawn != nil && g.chance(0.1) {
 			a = p.pawn
 		}
-		if a.controls == nil && !a.isTorn && !(a.isPlaced && a.bornAt == g.tick) && !slices.ContainsFunc(a.parts[:], isGhost) {
+		if a.controls == nil && !a.isTorn && (!a.isPlaced || a.bornAt != g.tick) && !slices.ContainsFunc(a.parts[:], isGhost) {
 			g.tracef("%s %d %v", deeds[which].name, a.serial, g.entity(a))
 			deeds[which].do(g, a)
 		}

@@ -31,8 +31,8 @@ func (g *game) startServer(workers int) {
 			urgentClass:     {CullDistance: urgentCull, Priority: 8},
 		},
 	}
-	g.world = newWorld()
-	srv, err := server.New(&g.world.World, schema, g.net.Listen(serverName), config)
+	g.world, g.transport = newWorld(), &orderly{Transport: g.net.Listen(serverName)}
+	srv, err := server.New(&g.world.World, schema, g.transport, config)
 	must(err)
 	if g.server = srv; g.chance(0.4) {
 		g.age()
@@ -119,7 +119,8 @@ func (g *game) hookTravel() {
 			g.leaveMap(true)
 		}
 	})
-	g.server.OnKeep(func(e ecs.Entity) bool {
+	g.server.OnKeep(func(k rep.Keep) bool {
+		e := k.Entity
 		a := g.objects[g.world.serial(e)]
 		if !a.travels {
 			g.end(a)

@@ -88,7 +88,7 @@ func (m *model) checkStamps(s *session, earlier, got *values) {
 // claim takes the engine's word for the tick that an update is from.
 func (m *model) claim(s *session, a *object, tick int) {
 	v := s.view(a)
-	if tick >= m.tick || v.moments[v.at(tick)].parts[0] == no {
+	if tick < 1 || tick >= m.tick || v.moments[v.at(tick)].parts[0] == no {
 		failf("session %d was sent actor %d in tick %d, when it was not relevant", s.number, a.serial, tick)
 	}
 	v.floor = max(v.floor, tick)

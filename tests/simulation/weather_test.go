@@ -1,9 +1,13 @@
 package simulation_test
 
 import (
+	"cmp"
 	"hash/maphash"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/cellcast/cellcast/wire"
 	"github.com/cellcast/cellcast/wire/simnet"
 )
 
@@ -27,7 +31,6 @@ func (m *machine) startWeather() {
 	for way := range m.traffic {
 		m.traffic[way].SetSeed(hashSeed)
 	}
-	// The link has draws of its own, since workers send in any order.
 	random := newRandom(g.random.Uint64())
 	m.link.Intercept(func(p simnet.Packet) (verdict simnet.Verdict) {
 		_, _ = m.traffic[p.Direction].Write(p.Data)
@@ -89,4 +92,26 @@ func (m *machine) advance(elapsed time.Duration) {
 	if m.clock = m.clock.Add(time.Duration(float64(elapsed) * m.speed)); !m.isStalled && m.game.chance(m.frameRate) {
 		m.frame(m.clock)
 	}
+}
+
+// orderly holds a server's datagrams until its Send has returned, and then sends them by connection. Workers send in
+// any order, and a machine's old and new connections share the draws of one link.
+type orderly struct {
+	wire.Transport
+	mu      sync.Mutex
+	waiting []wire.Datagram
+}
+
+func (o *orderly) Send(_ time.Time, batch []wire.Datagram) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, d := range batch {
+		o.waiting = append(o.waiting, wire.Datagram{Conn: d.Conn, Data: slices.Clone(d.Data)})
+	}
+}
+
+func (o *orderly) flush(now time.Time) {
+	slices.SortStableFunc(o.waiting, func(a, b wire.Datagram) int { return cmp.Compare(a.Conn, b.Conn) })
+	o.Transport.Send(now, o.waiting)
+	o.waiting = o.waiting[:0]
 }
