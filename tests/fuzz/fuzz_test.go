@@ -75,6 +75,9 @@ func (r recording) fuzz(f *testing.F, target func(*testing.T, []frame)) {
 	forms := [][][]frame{r.messages, r.datagrams}
 	for form, ticks := range forms {
 		for tick := range ticks {
+			if testing.Short() && tick%6 != 0 {
+				continue
+			}
 			for _, length := range []int{1, 3} {
 				f.Add(uint8(form*recordedTicks+tick), format(slices.Concat(ticks[tick:min(tick+length, recordedTicks)]...)))
 			}

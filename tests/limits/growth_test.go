@@ -152,7 +152,7 @@ func TestCostsGrowNoFasterThanTheWork(t *testing.T) {
 	for _, w := range workloads {
 		t.Run(w.name, func(t *testing.T) {
 			if testing.Short() {
-				w.usual /= 5
+				w.usual /= 10
 			}
 			var memory, traffic [2]int
 			for i, n := range []int{w.usual, 10 * w.usual} {

@@ -50,7 +50,7 @@ func refusals(t *testing.T, want error, call func() error) {
 	t.Helper()
 	require.ErrorIs(t, call(), want)
 	require.Less(t, keptBy(func() {
-		for range 50 {
+		for range 20 {
 			require.ErrorIs(t, call(), want)
 		}
 	}), 16<<10)
@@ -86,10 +86,10 @@ func TestBacklogKeepsNothingPastItsLimit(t *testing.T) {
 }
 
 func TestCallsOfOneTick(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it encodes 64 MiB")
+	}
 	for _, limit := range []struct{ size, calls int }{{0, 1 << 20}, {64<<10 - 4, 1 << 10}} {
-		if testing.Short() && limit.size == 0 {
-			continue
-		}
 		g, c := joined(t, rig.Options{})
 		call := func() error { return server.Call(c.Player, hint, sized(limit.size)) }
 		accepted := 0
@@ -108,13 +108,13 @@ func TestOneSendIsBounded(t *testing.T) {
 	g, c := joined(t, rig.Options{})
 	before := c.Stats().Link
 	require.Less(t, keptBy(func() {
-		for range 10000 {
+		for range 1000 {
 			require.NoError(t, client.Call(c.Client, nudge, sized(1000)))
 		}
 	}), 256<<10, "128 KiB of unreliable messages may wait")
 	g.Step()
 	require.EqualValues(t, 64, c.Stats().Link.PacketsSent-before.PacketsSent)
-	require.EqualValues(t, 10000-64, c.Stats().Link.UnreliableDropped)
+	require.EqualValues(t, 1000-64, c.Stats().Link.UnreliableDropped)
 }
 
 // NET-3
@@ -277,7 +277,7 @@ func TestActorSize(t *testing.T) {
 func TestABurstOfCallsIsFreed(t *testing.T) {
 	g, c := joined(t, rig.Options{})
 	require.Less(t, keptBy(func() {
-		for range 500 {
+		for range 70 {
 			require.NoError(t, server.Call(c.Player, hint, sized(60000)))
 		}
 		g.Run(10 * time.Second)

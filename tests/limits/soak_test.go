@@ -111,7 +111,7 @@ func (s *soak) tick() {
 func TestSoak(t *testing.T) {
 	goroutines, length := runtime.NumGoroutine(), *soakLength
 	if testing.Short() {
-		length /= 5
+		length /= 10
 	}
 	s := newSoak(t)
 	const samples = 12

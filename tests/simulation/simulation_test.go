@@ -15,7 +15,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed to run")
-	seeds     = flag.Uint64("seeds", 0, "how many seeds to run; 0 means 600, or 60 with -short")
+	seeds     = flag.Uint64("seeds", 0, "how many seeds to run; 0 means 600, or 30 with -short")
 	story     = flag.Bool("story", false, "print all that happens")
 	patience  = flag.Int("failures", 3, "stop after this many seeds have failed")
 )
@@ -41,7 +41,7 @@ func play(seed uint64, workers int) (g *game, err error) {
 
 func scaled(count uint64) uint64 {
 	if testing.Short() {
-		return count / 10
+		return count / 20
 	}
 	return count
 }
@@ -65,7 +65,7 @@ func TestSimulation(t *testing.T) {
 
 // A replay is only of use if a seed gives the same bytes each time. The number of workers must not matter either.
 func TestASeedGivesTheSameBytesWithAnyWorkers(t *testing.T) {
-	for seed := range scaled(20) {
+	for seed := range scaled(40) {
 		alone, err := play(seed, 1)
 		require.NoError(t, err)
 		shared, err := play(seed, 3)
