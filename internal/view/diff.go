@@ -7,7 +7,8 @@ import (
 )
 
 // Diff makes pending the slots whose actors changed this tick. Call it once a tick, before the link sends.
-func (v *View) Diff(scratch *Scratch) {
+// It asks for the slots of the view that comes next a little at a time, since a burst of requests would stall.
+func (v *View) Diff(scratch *Scratch, next *View) {
 	v.scratch = scratch
 	v.catchUp()
 	v.applyFates()
@@ -17,6 +18,7 @@ func (v *View) Diff(scratch *Scratch) {
 	dirty := v.frame.Store.Dirty(layout.Other)
 	var paced uint64
 	for n := range v.blocks {
+		next.prefetchBlocks(n, n+1)
 		b := &v.blocks[n]
 		b.ok[v.epoch%layout.WindowEpochs] |= v.settled(n)
 		actors := (*[blockSlots]store.Index)(v.actors[n*blockSlots:])
@@ -26,11 +28,9 @@ func (v *View) Diff(scratch *Scratch) {
 				b.pending |= private & -private
 			}
 		}
-		if !v.saturated {
-			vector.PrefetchRows(v.frame.Store.Records, 1, actors[:], b.pending)
-		}
 		paced |= b.paced
 	}
+	next.prefetchBlocks(len(v.blocks), len(v.blocks)+2)
 	v.plan(paced != 0)
 }
 
@@ -56,12 +56,18 @@ func (v *View) PrefetchHead() { vector.PrefetchSpan(v, &v.slots) }
 // PrefetchFates asks for the part that an acknowledgement writes.
 func (v *View) PrefetchFates() { vector.Prefetch(&v.fates) }
 
-// PrefetchSlots asks, a little after PrefetchHead, for what that part points to.
-func (v *View) PrefetchSlots() {
-	vector.PrefetchSlice(v.blocks)
-	vector.PrefetchSlice(v.flights.packets)
-	vector.PrefetchSlice(v.flights.masks[:min(cap(v.flights.masks), len(v.flights.masks)+v.flights.width)])
-	vector.PrefetchSlice(v.actors)
+// PrefetchFlights asks, a little after PrefetchHead, for the packets in flight.
+func (v *View) PrefetchFlights() {
+	f := &v.flights
+	vector.PrefetchSlice(f.packets)
+	vector.PrefetchSlice(f.masks[:min(cap(f.masks), len(f.masks)+f.width)])
+}
+
+func (v *View) prefetchBlocks(first, end int) {
+	for n := first; n < min(end, len(v.blocks)); n++ {
+		vector.Prefetch(&v.blocks[n])
+		vector.PrefetchSlice(v.actors[n*blockSlots:][:blockSlots])
+	}
 }
 
 // catchUp turns the ring of ok words to the store's epoch. A slot that falls out of it keeps its baseline.

@@ -92,16 +92,15 @@ func (s *Server) packShare(worker int) {
 	for _, e := range s.endpoints {
 		share := workers.Share(s.pool, worker, e.conns)
 		for n, c := range share {
-			if n+2 < len(share) {
-				share[n+2].prefetchLink()
-				share[n+2].view.PrefetchHead()
-				share[n+1].link.PrefetchFlights()
-				share[n+1].view.PrefetchSlots()
-			}
+			next, later := share[min(n+1, len(share)-1)], share[min(n+2, len(share)-1)]
+			next.link.PrefetchFlights()
+			next.view.PrefetchFlights()
 			c.link.Prepare(now)
 			if c.phase == playing {
-				c.view.Diff(&l.scratch)
+				c.view.Diff(&l.scratch, &next.view)
 			}
+			later.prefetchLink()
+			later.view.PrefetchHead()
 			c.link.Send(now, s.frame.Tick, c.id, &l.outbox)
 			c.view.Finish()
 			if s.isAiling(c) && len(l.ailing) < len(s.conns) {
