@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -169,12 +171,8 @@ func runBots(url string) error {
 			bots = append(bots, bot)
 		}
 		frames++
-		for _, bot := range bots {
-			now := time.Now()
-			if err := bot.Receive(now); err != nil {
-				return err
-			}
-			bot.Send(now)
+		if err := stepBots(bots); err != nil {
+			return err
 		}
 		select {
 		case line := <-lines:
@@ -194,6 +192,23 @@ func runBots(url string) error {
 		}
 	}
 	return nil
+}
+
+// stepBots gives each bot a frame, on every core.
+func stepBots(bots []*client.Client) error {
+	var running sync.WaitGroup
+	problems := make([]error, runtime.GOMAXPROCS(0))
+	for share := range problems {
+		running.Go(func() {
+			for i := share; i < len(bots) && problems[share] == nil; i += len(problems) {
+				now := time.Now()
+				problems[share] = bots[i].Receive(now)
+				bots[i].Send(now)
+			}
+		})
+	}
+	running.Wait()
+	return errors.Join(problems...)
 }
 
 // checkBots runs the simulation again, to the tick at which the server stopped, and compares each bot's world with it.
