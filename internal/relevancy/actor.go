@@ -1,5 +1,7 @@
 package relevancy
 
+import "github.com/cellcast/cellcast/internal/protocol"
+
 // Scope is how an actor's class makes it relevant.
 type Scope uint8
 
@@ -105,14 +107,15 @@ func (g *Graph) SetDriven(a Actor, driven bool) {
 // Disown makes an actor the owner of nothing.
 func (g *Graph) Disown(a Actor, tell func(owned Actor)) { g.cutKin(a, OwnerLink+1, tell) }
 
-// Remove takes an actor from every connection now, and tells of each actor that named it.
-func (g *Graph) Remove(a Actor, tell func(kin Actor)) {
+// Remove takes an actor from every connection, and tells of each actor that named it. The observer hears at the next
+// [Graph.Update] or [Graph.Tell].
+func (g *Graph) Remove(a Actor, ending protocol.Ending, tell func(kin Actor)) {
 	if !g.Exists(a) {
 		return
 	}
 	actor := &g.actors[a]
 	for actor.holders != 0 {
-		g.release(pair{g.holdings.at(actor.holders).to, a}, actor.holders, true)
+		g.release(pair{g.holdings.at(actor.holders).to, a}, actor.holders, ending)
 	}
 	for v := 1; actor.watchers > 0; v++ {
 		if g.viewers[v].target == a {

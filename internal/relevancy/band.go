@@ -86,10 +86,11 @@ type Move struct {
 	Unplaced bool
 }
 
-// Move gives actors their new positions. A worker may call it, with its own number, for actors that no other moves and
+// Move gives actors their new positions. A worker may call it, with its share, for actors that no other moves and
 // that keep a position. One that is not finite leaves its actor where it was.
-func (g *Graph) Move(worker int, moves []Move) {
+func (g *Graph) Move(share int, moves []Move) {
 	const ahead = 32
+	l := &g.lanes[share]
 	for i := range moves {
 		m := &moves[i]
 		if i+ahead < len(moves) {
@@ -101,15 +102,14 @@ func (g *Graph) Move(worker int, moves []Move) {
 		case p.anchor.squaredDistance(to) < p.squaredSlack:
 			p.position = to
 		default:
-			g.moveAnchor(worker, m.Actor, to)
+			g.moveAnchor(l, m.Actor, to)
 		}
 	}
-	g.finishMoves(worker)
+	g.finishMoves(l)
 }
 
-func (g *Graph) moveAnchor(worker int, a Actor, to Point) {
+func (g *Graph) moveAnchor(l *lane, a Actor, to Point) {
 	p := &g.places[a]
-	l := &g.lanes[worker]
 	if !to.IsFinite() {
 		if p.status == unplaced {
 			p.status, l.drifted = lost, append(l.drifted, a)
@@ -119,9 +119,10 @@ func (g *Graph) moveAnchor(worker int, a Actor, to Point) {
 	if p.squaredSlack != 0 {
 		vector.Prefetch(&g.actors[a])
 		l.strides = append(l.strides, stride{a, p.anchor, to})
+	} else {
+		l.drifted = append(l.drifted, a)
 	}
 	p.position, p.anchor, p.status = to, to, placed
-	l.drifted = append(l.drifted, a)
 }
 
 // stride is a move of an actor's anchor.
@@ -130,12 +131,23 @@ type stride struct {
 	from, to Point
 }
 
-// finishMoves tests the anchors that have moved against the viewers.
-func (g *Graph) finishMoves(worker int) {
-	l := &g.lanes[worker]
+// finishMoves tests the anchors that have moved against the viewers. One that leaves its cell is refiled later, since
+// that changes what other workers read.
+func (g *Graph) finishMoves(l *lane) {
 	for _, s := range l.strides {
-		if g.actors[s.actor].band != nil {
+		if f := g.actors[s.actor].filing; f.band != nil {
+			vector.Prefetch(&f.band.actors.cells[f.spot.cell])
+		}
+	}
+	for _, s := range l.strides {
+		if f := g.actors[s.actor].filing; f.band != nil {
+			filed := f.band.actors.entryIfIn(f.spot, s.to)
 			l.proposals = g.crossViewers(l.proposals, s.actor, s.from, s.to)
+			if filed != nil {
+				filed.Point = s.to
+			} else {
+				l.drifted = append(l.drifted, s.actor)
+			}
 		}
 	}
 	l.strides = trimmed(l.strides)
@@ -156,8 +168,7 @@ func (g *Graph) Position(a Actor) (position Point, known bool) {
 
 func (g *Graph) refileDrifted() {
 	for i := range g.lanes {
-		for n, a := range g.lanes[i].drifted {
-			g.prefetchSpots(g.lanes[i].drifted[n:])
+		for _, a := range g.lanes[i].drifted {
 			if g.actors[a].band == nil {
 				g.touch(a)
 			} else {
@@ -165,20 +176,6 @@ func (g *Graph) refileDrifted() {
 			}
 		}
 		g.lanes[i].drifted = trimmed(g.lanes[i].drifted)
-	}
-}
-
-// prefetchSpots asks for the cells, and then the entries, of the next actors to be filed.
-func (g *Graph) prefetchSpots(actors []Actor) {
-	const soon, later = 4, 8
-	if len(actors) <= later {
-		return
-	}
-	if f := g.actors[actors[later]].filing; f.band != nil {
-		vector.Prefetch(&f.band.actors.cells[f.spot.cell])
-	}
-	if f := g.actors[actors[soon]].filing; f.band != nil {
-		vector.Prefetch(&f.band.actors.cells[f.spot.cell].entries[f.spot.at])
 	}
 }
 

@@ -18,7 +18,7 @@ func (g *Graph) RemoveConn(c Conn) {
 		return
 	}
 	for a, held := range conn.held.All {
-		g.release(pair{c, a}, held, false)
+		g.dropHolding(a, held)
 	}
 	for len(conn.viewers) > 0 {
 		g.RemoveViewer(conn.viewers[0])

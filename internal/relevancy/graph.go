@@ -9,6 +9,7 @@ import (
 
 	"github.com/cellcast/cellcast/internal/intmap"
 	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/internal/workers"
 )
@@ -21,11 +22,16 @@ type (
 	Conn = int32
 )
 
-// Observer hears of the graph's decisions.
+// ExpectSteps is how many times the observer is told of a change before it is made.
+const ExpectSteps = 2
+
+// Observer hears of the graph's decisions. Expect, Enter and Leave run on workers, one at a time for each connection.
 type Observer interface {
+	// Expect lets it ask for the memory that a change will need. The slot of an actor that enters is negative.
+	Expect(step int, c Conn, a Actor, slot int32)
 	// Enter returns a slot, which the graph keeps for the pair.
 	Enter(c Conn, a Actor, audience layout.Audience) (slot int32)
-	Leave(c Conn, a Actor, slot int32)
+	Leave(worker int, c Conn, slot int32, ending protocol.Ending)
 	// Recast says that a connection has another role for an actor that it holds.
 	Recast(c Conn, slot int32, audience layout.Audience)
 	// Allows is asked of filtered actors.
@@ -62,7 +68,9 @@ type Graph struct {
 	proposals []pair
 	answers   map[pair]bool
 	lanes     []lane
-	lookJob   func(int)
+	// changes counts those in the lanes.
+	changes          int
+	lookJob, tellJob workers.Job
 }
 
 type pair struct {
@@ -70,12 +78,13 @@ type pair struct {
 	actor Actor
 }
 
-// lane is one worker's memory.
+// lane is one share's memory.
 type lane struct {
 	proposals []pair
 	strides   []stride
 	drifted   []Actor
 	strayed   []strayedViewer
+	changes   []change
 	_         [64]byte
 }
 
@@ -98,10 +107,10 @@ type conn struct {
 func New(observer Observer, pool *workers.Pool, usualCull float32) *Graph {
 	g := &Graph{
 		observer: observer, pool: pool, usualCull: float64(usualCull),
-		lanes: make([]lane, pool.Count()), groups: map[Group]*group{}, answers: map[pair]bool{},
+		lanes: make([]lane, pool.Shares()), groups: map[Group]*group{}, answers: map[pair]bool{},
 		actors: make([]actor, 1), places: make([]place, 1), viewers: make([]viewer, 1),
 	}
-	g.lookJob = g.lookShare
+	g.lookJob, g.tellJob = g.lookShare, g.tellShare
 	return g
 }
 
@@ -111,7 +120,7 @@ func (g *Graph) Update() {
 	clear(g.answers)
 	g.refileDrifted()
 	g.gatherProposals()
-	g.pool.Run(g.lookJob)
+	g.pool.RunSized(g.lookJob, len(g.viewers))
 	g.refileViewers()
 	g.gatherProposals()
 
@@ -135,6 +144,7 @@ func (g *Graph) Update() {
 		g.decide(g.proposals[i])
 	}
 	g.proposals = trimmed(g.proposals)
+	g.Tell()
 }
 
 // gatherProposals runs after each parallel step, so that their order does not depend on the number of workers.
@@ -206,16 +216,15 @@ func (g *Graph) decide(p pair) {
 	reason, held := g.Judge(p.conn, p.actor), c.held.Get(p.actor)
 	switch {
 	case reason.Relevant() && held == 0:
-		audience := g.Audience(p.conn, p.actor)
 		held = g.holdings.add(&a.holders, p.conn)
-		holding := g.holdings.at(held)
-		holding.audience, holding.slot = audience, g.observer.Enter(p.conn, p.actor, audience)
+		g.holdings.at(held).audience = g.Audience(p.conn, p.actor)
+		g.noteChange(change{pair: p, holding: held, slot: -1})
 		c.held.Set(p.actor, held)
 		g.Observed.Set(uint32(p.actor))
 		g.proposeDependents(p)
 	case held == 0:
 	case !reason.Relevant():
-		g.release(p, held, true)
+		g.release(p, held, protocol.Irrelevant)
 		g.proposeDependents(p)
 	default:
 		g.keep(p, g.holdings.at(held), reason)
@@ -241,14 +250,16 @@ func (g *Graph) keep(p pair, holding *edge, reason Reason) {
 	}
 }
 
-func (g *Graph) release(p pair, held int32, tell bool) {
-	a := &g.actors[p.actor]
-	if tell {
-		g.observer.Leave(p.conn, p.actor, g.holdings.at(held).slot)
-		g.conns[p.conn].held.Delete(p.actor)
-	}
+func (g *Graph) release(p pair, held int32, ending protocol.Ending) {
+	g.noteChange(change{pair: p, slot: g.holdings.at(held).slot, ending: ending})
+	g.conns[p.conn].held.Delete(p.actor)
+	g.dropHolding(p.actor, held)
+}
+
+func (g *Graph) dropHolding(index Actor, held int32) {
+	a := &g.actors[index]
 	if g.holdings.remove(&a.holders, held); a.holders == 0 {
-		g.Observed.Remove(uint32(p.actor))
+		g.Observed.Remove(uint32(index))
 	}
 }
 

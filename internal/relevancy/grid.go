@@ -62,6 +62,14 @@ func (g *grid) entriesAt(column, row int64) []entry {
 	return nil
 }
 
+// entryIfIn returns the entry at a spot if a point lies in its cell, and else nil.
+func (g *grid) entryIfIn(at spot, p Point) *entry {
+	if c := &g.cells[at.cell]; c.key == g.keyOf(p) {
+		return &c.entries[at.at]
+	}
+	return nil
+}
+
 // move files an entry, which was at from, or with a point of nowhere takes it out. It tells relocate of each entry
 // whose spot changes.
 func (g *grid) move(from spot, e entry, relocate func(id int32, to spot)) {

@@ -89,10 +89,10 @@ func (g *Graph) positionOf(v *viewer) Point {
 	return v.point
 }
 
-// lookShare moves the anchors of a worker's viewers.
-func (g *Graph) lookShare(worker int) {
-	l, count := &g.lanes[worker], g.pool.Count()
-	for v := len(g.viewers) * worker / count; v < len(g.viewers)*(worker+1)/count; v++ {
+// lookShare moves the anchors of some viewers.
+func (g *Graph) lookShare(_, share int) {
+	l := &g.lanes[share]
+	for v, end := g.pool.Span(share, len(g.viewers)); v < end; v++ {
 		viewer := &g.viewers[v]
 		if viewer.point = g.positionOf(viewer); viewer.point == nowhere {
 			continue

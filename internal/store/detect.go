@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/kelindar/bitmap"
-
 	"github.com/cellcast/cellcast/internal/column"
 	"github.com/cellcast/cellcast/internal/layout"
 )
@@ -16,7 +14,7 @@ type mark struct {
 	component int
 }
 
-// maxTroubles bounds the troubles that one worker keeps in a tick.
+// maxTroubles bounds the troubles that one share keeps in a tick.
 const maxTroubles = 1024
 
 // Mark has a push-mode component compared at the next detection.
@@ -35,11 +33,9 @@ func (s *Store) force(i Index, also flags) {
 	o.flags |= needsRefresh | also
 }
 
-// Detect quantises what changed, and fills Dirty and Restructured. Observed has the actors that some connection held
-// at the last tick, which are the only ones that a delta can be of use for.
-func (s *Store) Detect(observed bitmap.Bitmap) {
+// Detect quantises what changed, moves actors in the graph, and fills Dirty and Restructured.
+func (s *Store) Detect() {
 	main := &s.lanes[0]
-	s.observed = observed
 	for _, i := range s.forced {
 		o := &s.objects[i]
 		was := o.flags
@@ -62,9 +58,15 @@ func (s *Store) Detect(observed bitmap.Bitmap) {
 	for _, c := range s.chunks {
 		s.detectSerially(c)
 	}
-	s.EarlyMoves, main.moves = append(s.EarlyMoves[:0], main.moves...), main.moves[:0]
+	s.handOverMoves(main, 0)
 	s.pool.Run(s.detectJob)
+	main.found = &s.findings[0]
 	s.gather()
+}
+
+func (s *Store) handOverMoves(l *lane, share int) {
+	s.graph.Move(share, l.moves)
+	l.moves = l.moves[:0]
 }
 
 // detectSerially handles the columns whose references and custom encodings keep them on the ticking goroutine.
@@ -160,8 +162,8 @@ func (s *Store) quantise(l *lane, i Index, c *shapeComponent, at layout.Address,
 		}
 	}
 	if q.Problem != 0 {
-		if len(l.troubles) < maxTroubles {
-			l.troubles = append(l.troubles, Trouble{s.Entity(i), c.Component, q.ProblemField, q.Problem})
+		if len(l.found.troubles) < maxTroubles {
+			l.found.troubles = append(l.found.troubles, Trouble{s.Entity(i), c.Component, q.ProblemField, q.Problem})
 		}
 		q.Problem = 0
 	}

@@ -31,18 +31,21 @@ type block struct {
 }
 
 // detectShare compares each block while the memory that the one before will need is on its way.
-func (s *Store) detectShare(worker int) {
+func (s *Store) detectShare(worker, share int) {
 	l := &s.lanes[worker]
+	l.found = &s.findings[share]
 	waiting, next := &l.blocks[0], &l.blocks[1]
-	for _, c := range workers.Share(s.pool, worker, s.chunks) {
+	for _, c := range workers.Share(s.pool, share, s.chunks) {
 		for start := c.start; start < c.end; start += column.BlockRows {
 			if s.compareBlock(next, c.table, start) {
 				s.finishBlock(worker, waiting)
 				waiting, next = next, waiting
 			}
 		}
+		s.handOverMoves(l, share)
 	}
 	s.finishBlock(worker, waiting)
+	s.handOverMoves(l, share)
 }
 
 // compareBlock reports whether any row of a block differs.
@@ -183,7 +186,7 @@ func (s *Store) encodeRows(worker int, b *block, rows uint64) {
 		row := bits.TrailingZeros64(rest) % column.BlockRows
 		i := uint32(objects[row])
 		dirty[i/64] |= 1 << (i % 64)
-		if codes[row], lengths[row] = 0, 0; !s.observed.Contains(i) {
+		if codes[row], lengths[row] = 0, 0; !s.graph.Observed.Contains(i) {
 			s.Records[i], rows = 0, rows&^(rest&-rest)
 		}
 	}

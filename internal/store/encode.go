@@ -47,10 +47,10 @@ func (s *Store) SetDriven(actor Index, driven bool) {
 }
 
 // Encode makes the records that detection has left: those of actors with subobjects, lists or anything else unusual.
-func (s *Store) Encode() { s.pool.Run(s.encodeJob) }
+func (s *Store) Encode() { s.pool.RunSized(s.encodeJob, len(s.touched)) }
 
-func (s *Store) encodeShare(worker int) {
-	for _, i := range workers.Share(s.pool, worker, s.touched) {
+func (s *Store) encodeShare(worker, share int) {
+	for _, i := range workers.Share(s.pool, share, s.touched) {
 		if o := &s.objects[i]; o.flags&(isSubobject|isOversize|isNewborn) == 0 && o.shape != nil {
 			s.renewRecords(worker, i, o.changed, o.restructured)
 		} else {
@@ -60,7 +60,8 @@ func (s *Store) encodeShare(worker int) {
 }
 
 func (s *Store) renewRecords(worker int, i Index, changed, restructured layout.Audiences) {
-	if !s.observed.Contains(uint32(i)) {
+	// A delta is of use only for an actor that some connection held at the last tick.
+	if !s.graph.Observed.Contains(uint32(i)) {
 		changed, restructured = 0, layout.Everyone
 	}
 	if restructured.Has(layout.Other) {
@@ -137,5 +138,5 @@ func (l *lane) endTick(s *Store) {
 	for _, dirty := range l.dirty {
 		clear(dirty)
 	}
-	l.arena, l.long, l.moves = l.arena[:0], l.long[:0], l.moves[:0]
+	l.arena, l.long = l.arena[:0], l.long[:0]
 }

@@ -11,7 +11,7 @@ import (
 func (l *lane) touch(i Index, o *object) {
 	if o.flags&isTouched == 0 {
 		o.flags |= isTouched
-		l.touched = append(l.touched, i)
+		l.found.touched = append(l.found.touched, i)
 	}
 }
 
@@ -32,12 +32,14 @@ func (s *Store) restructure(i Index, audiences layout.Audiences) {
 // gather joins the workers' results, and passes a subobject's changes to its actor.
 func (s *Store) gather() {
 	s.Troubles = s.Troubles[:0]
-	for n := range s.lanes {
-		l := &s.lanes[n]
-		s.touched, s.Troubles = append(s.touched, l.touched...), append(s.Troubles, l.troubles...)
-		l.touched, l.troubles = l.touched[:0], l.troubles[:0]
-		for audience := 0; n > 0 && audience < len(l.dirty); audience++ {
-			s.lanes[0].dirty[audience].Or(l.dirty[audience])
+	for share := range s.findings {
+		found := &s.findings[share]
+		s.touched, s.Troubles = append(s.touched, found.touched...), append(s.Troubles, found.troubles...)
+		found.touched, found.troubles = found.touched[:0], found.troubles[:0]
+	}
+	for worker := 1; worker < len(s.lanes); worker++ {
+		for audience, dirty := range s.lanes[worker].dirty {
+			s.lanes[0].dirty[audience].Or(dirty)
 		}
 	}
 	s.dropRepeatedTroubles()
@@ -95,6 +97,3 @@ func (l *lane) markDirty(i Index, o *object, changed layout.Audiences) {
 
 // Dirty returns the actors that changed this tick for an audience. It spans every index.
 func (s *Store) Dirty(audience layout.Audience) bitmap.Bitmap { return s.lanes[0].dirty[audience] }
-
-// Moves returns the positions that one worker found, after EarlyMoves. No actor is in two workers' lists.
-func (s *Store) Moves(worker int) []Move { return s.lanes[worker].moves }

@@ -160,6 +160,12 @@ func (s *Store) writeChanges(w *wire.BitWriter, i Index, audience layout.Audienc
 	}
 }
 
+// ExpectID asks for the memory that giving an actor a slot will read.
+func (s *Store) ExpectID(actor Index) {
+	vector.Prefetch(&s.identities[actor].generation)
+	vector.Prefetch(&s.objects[actor])
+}
+
 // Expect asks for the memory that a full record of an actor will read.
 func (s *Store) Expect(actor Index) {
 	vector.Prefetch(&s.identities[actor])

@@ -72,8 +72,8 @@ func (s *Store) Scan() {
 	}
 
 	s.pool.Run(s.scanJob)
-	for l := range s.lanes {
-		for _, block := range s.lanes[l].rows {
+	for share := range s.findings {
+		for _, block := range s.findings[share].rows {
 			for rows := block.entities | block.marker; rows != 0; rows &= rows - 1 {
 				s.seat(block.table, block.start+bits.TrailingZeros64(rows), block.entities&rows&-rows != 0)
 			}
@@ -151,17 +151,17 @@ func resized[S ~[]T, T any](items S, length int) S {
 	return items[:length]
 }
 
-func (s *Store) scanShare(worker int) {
-	l := &s.lanes[worker]
-	l.rows = l.rows[:0]
-	for _, c := range workers.Share(s.pool, worker, s.chunks) {
+func (s *Store) scanShare(_, share int) {
+	found := &s.findings[share]
+	found.rows = found.rows[:0]
+	for _, c := range workers.Share(s.pool, share, s.chunks) {
 		t := c.table
 		for start := c.start; start < c.end; start += column.BlockRows {
 			end := min(start+column.BlockRows, c.end)
 			block := changedRows{table: t, start: start, marker: t.marker.sync(start, end)}
 			block.entities = column.DifferingRows(column.BytesOf(t.live[start:end]), column.BytesOf(t.entities[start:end]), 8)
 			if block.entities|block.marker != 0 {
-				l.rows = append(l.rows, block)
+				found.rows = append(found.rows, block)
 			}
 		}
 	}

@@ -129,8 +129,6 @@ type Store struct {
 	// Restructured lists the actors for which someone may need a full record.
 	Restructured []Index
 	Troubles     []Trouble
-	// EarlyMoves lists the positions that were found before the workers ran.
-	EarlyMoves []Move
 	// Orphans lists the subobjects whose actors ended. Whoever handles them empties it.
 	Orphans []Orphan
 
@@ -144,8 +142,9 @@ type Store struct {
 	capturing bool
 
 	lanes                         []lane
-	observed                      bitmap.Bitmap
-	scanJob, detectJob, encodeJob func(int)
+	findings                      []findings
+	graph                         *relevancy.Graph
+	scanJob, detectJob, encodeJob workers.Job
 }
 
 type marker struct {
@@ -158,26 +157,33 @@ type lane struct {
 	quantiser layout.Quantiser
 	blocks    [2]block
 	// dirty has, for each audience, the actors that changed for it. The first lane gathers the others'.
-	dirty    [layout.AudienceCount]bitmap.Bitmap
-	rows     []changedRows
-	touched  []Index
-	moves    []Move
-	troubles []Trouble
-	writer   wire.BitWriter
-	arena    []byte
-	long     []Index
+	dirty [layout.AudienceCount]bitmap.Bitmap
+	// found is the findings of the share that it is working on.
+	found  *findings
+	moves  []Move
+	writer wire.BitWriter
+	arena  []byte
+	long   []Index
 	// Neighbouring lanes must not share a cache line.
 	_ [64]byte
 }
 
-// New returns an empty store.
-func New(world *column.World, s *schema.Schema, markers Markers, pool *workers.Pool) *Store {
+// findings is what one share of the scan and of detection has found.
+type findings struct {
+	rows     []changedRows
+	touched  []Index
+	troubles []Trouble
+	_        [64]byte
+}
+
+// New returns an empty store, which tells the graph where actors move to.
+func New(world *column.World, s *schema.Schema, markers Markers, graph *relevancy.Graph, pool *workers.Pool) *Store {
 	st := &Store{
-		world: world, schema: s, pool: pool,
+		world: world, schema: s, graph: graph, pool: pool,
 		objects: make([]object, 1), identities: make([]identity, 1),
 		Records: make([]Record, 1), DriverRecords: make([]Record, 1),
 		shapes: map[column.Mask]*shape{}, tables: map[layout.Address]*table{},
-		lanes: make([]lane, pool.Count()),
+		lanes: make([]lane, pool.Workers()), findings: make([]findings, pool.Shares()),
 	}
 	for _, c := range s.Components() {
 		st.ids = append(st.ids, world.Register(c.Layout.Type))
@@ -194,6 +200,7 @@ func New(world *column.World, s *schema.Schema, markers Markers, pool *workers.P
 		return st.ID(i)
 	}
 	st.scanJob, st.detectJob, st.encodeJob = st.scanShare, st.detectShare, st.encodeShare
+	st.lanes[0].found = &st.findings[0]
 	st.growDirty()
 	return st
 }

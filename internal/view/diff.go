@@ -63,6 +63,19 @@ func (v *View) PrefetchFlights() {
 	vector.PrefetchSlice(f.masks[:min(cap(f.masks), len(f.masks)+f.width)])
 }
 
+// PrefetchSlot asks for what closing a slot will read or, if it is negative, opening one for an actor.
+func (v *View) PrefetchSlot(s int32, actor store.Index) {
+	if s < 0 {
+		v.closing.Prefetch(v.frame.Store.ID(actor))
+		vector.PrefetchSlice(v.blocks[v.roomFrom:min(v.roomTo, v.roomFrom+4)])
+		return
+	}
+	vector.Prefetch(&v.blocks[s/blockSlots])
+	vector.Prefetch(&v.slots[s])
+	vector.Prefetch(&v.actors[s])
+	vector.PrefetchSlice(v.flights.masks)
+}
+
 func (v *View) prefetchBlocks(first, end int) {
 	for n := first; n < min(end, len(v.blocks)); n++ {
 		vector.Prefetch(&v.blocks[n])

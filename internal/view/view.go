@@ -126,6 +126,9 @@ func (v *View) Init(frame *Frame, l *link.Link, pacer Pacer) {
 // Len returns the number of actors in the view.
 func (v *View) Len() int { return v.count }
 
+// Slots returns the number of slots, free ones included.
+func (v *View) Slots() int { return len(v.slots) }
+
 // Actors yields the actors in the view.
 func (v *View) Actors(yield func(store.Index) bool) {
 	for _, actor := range v.actors {

@@ -30,8 +30,6 @@ type Despawn struct {
 type actors struct {
 	// dangling has the objects that name an entity that may yet become an actor.
 	dangling bitmap.Bitmap
-	// ending is why the actors that leave a view now do so.
-	ending protocol.Ending
 	// rescan is set when reading the world has changed its structure.
 	rescan bool
 
@@ -220,12 +218,10 @@ func (s *Server) endingOf(index store.Index) protocol.Ending {
 // removeFromGraph closes the channels of an object that has ended.
 func (s *Server) removeFromGraph(index store.Index, ending protocol.Ending) {
 	e := s.store.Entity(index)
-	s.ending = ending
-	s.graph.Remove(index, func(kin relevancy.Actor) { s.dangleIfAlive(kin, e) })
+	s.graph.Remove(index, ending, func(kin relevancy.Actor) { s.dangleIfAlive(kin, e) })
 	s.unplace(index)
 	s.leftBehind.Remove(uint32(index))
 	s.tailored.Remove(uint32(index))
-	s.ending = protocol.Irrelevant
 }
 
 func (s *Server) runLifeHooks() {

@@ -47,12 +47,12 @@ func (s *Server) Receive(now time.Time) error {
 			i--
 		}
 	}
-	for i := range s.lanes {
-		for _, c := range s.lanes[i].ailing {
+	for share, ailing := range s.ailing {
+		for _, c := range ailing {
 			s.treat(c)
 		}
-		clear(s.lanes[i].ailing)
-		s.lanes[i].ailing = s.lanes[i].ailing[:0]
+		clear(ailing)
+		s.ailing[share] = ailing[:0]
 	}
 	s.advanceLogins()
 	s.forgetDropped()

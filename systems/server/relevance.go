@@ -11,6 +11,7 @@ import (
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/relevancy"
 	"github.com/cellcast/cellcast/internal/store"
+	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/repgraph"
 	"github.com/cellcast/cellcast/wire"
 )
@@ -82,16 +83,40 @@ func (s *Server) runNodes() {
 // graphObserver keeps the graph's callbacks out of the server's methods.
 type graphObserver Server
 
+func (o *graphObserver) Expect(step int, c relevancy.Conn, a relevancy.Actor, slot int32) {
+	switch v := &o.conns[c].view; {
+	case step > 0:
+		v.PrefetchSlot(slot, a)
+	case slot < 0:
+		vector.Prefetch(&o.paces[a])
+		o.store.ExpectID(a)
+		fallthrough
+	default:
+		vector.Prefetch(v)
+	}
+}
+
 func (o *graphObserver) Enter(c relevancy.Conn, a relevancy.Actor, audience layout.Audience) int32 {
 	slot := o.conns[c].view.Open(a, audience, o.paces[a].isLimited())
 	if slot >= protocol.MaxSlots {
-		(*Server)(o).condemn(o.conns[c], wire.ErrOverflow, "too many actors are relevant")
+		o.overfull.Store(true)
 	}
 	return slot
 }
 
-func (o *graphObserver) Leave(c relevancy.Conn, _ relevancy.Actor, slot int32) {
-	o.conns[c].view.Close(slot, o.ending, &o.lanes[0].scratch)
+func (s *Server) condemnOverfull() {
+	if !s.overfull.Swap(false) {
+		return
+	}
+	for _, c := range s.conns {
+		if c != nil && c.view.Slots() > protocol.MaxSlots {
+			s.condemn(c, wire.ErrOverflow, "too many actors are relevant")
+		}
+	}
+}
+
+func (o *graphObserver) Leave(worker int, c relevancy.Conn, slot int32, ending protocol.Ending) {
+	o.conns[c].view.Close(slot, ending, &o.lanes[worker].scratch)
 }
 
 func (o *graphObserver) Recast(c relevancy.Conn, slot int32, audience layout.Audience) {

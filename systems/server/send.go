@@ -1,6 +1,7 @@
 package server
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/cellcast/cellcast/internal/hooks"
@@ -13,20 +14,23 @@ import (
 const batchDatagrams = 64
 
 type sending struct {
-	lanes            []lane
-	moveJob, packJob func(worker int)
+	lanes []lane
+	// ailing lists, for each share of the packing, the connections that treat must see to.
+	ailing  [][]*conn
+	packJob workers.Job
+	// overfull is set by a worker that gives a view more slots than can be sent.
+	overfull atomic.Bool
 }
 
 // lane is one worker's memory.
 type lane struct {
 	outbox  link.Outbox
-	ailing  []*conn
 	scratch view.Scratch
 }
 
 func (s *Server) initSending() {
-	s.lanes = make([]lane, s.pool.Count())
-	s.moveJob = func(worker int) { s.graph.Move(worker, s.store.Moves(worker)) }
+	s.lanes = make([]lane, s.pool.Workers())
+	s.ailing = make([][]*conn, s.pool.Shares())
 	s.packJob = s.packShare
 }
 
@@ -42,7 +46,7 @@ func (s *Server) Send(now time.Time) {
 
 	s.stage(StageDetect)
 	s.readWorld()
-	s.store.Detect(s.graph.Observed)
+	s.store.Detect()
 	for _, trouble := range s.store.Troubles {
 		s.fault(trouble.Entity, func() error { return describeTrouble(trouble) })
 	}
@@ -76,8 +80,6 @@ func (s *Server) Send(now time.Time) {
 }
 
 func (s *Server) updateGraph() {
-	s.graph.Move(0, s.store.EarlyMoves)
-	s.pool.Run(s.moveJob)
 	for _, index := range s.store.Removed {
 		s.removeFromGraph(index, s.endingOf(index))
 	}
@@ -85,14 +87,15 @@ func (s *Server) updateGraph() {
 	s.pinTargets()
 	s.runNodes()
 	s.graph.Update()
+	s.condemnOverfull()
 }
 
-func (s *Server) packShare(worker int) {
+func (s *Server) packShare(worker, share int) {
 	l, now := &s.lanes[worker], s.clock.Elapsed
 	for _, e := range s.endpoints {
-		share := workers.Share(s.pool, worker, e.conns)
-		for n, c := range share {
-			next, later := share[min(n+1, len(share)-1)], share[min(n+2, len(share)-1)]
+		conns := workers.Share(s.pool, share, e.conns)
+		for n, c := range conns {
+			next, later := conns[min(n+1, len(conns)-1)], conns[min(n+2, len(conns)-1)]
 			next.link.PrefetchFlights()
 			next.view.PrefetchFlights()
 			c.link.Prepare(now)
@@ -103,8 +106,8 @@ func (s *Server) packShare(worker int) {
 			later.view.PrefetchHead()
 			c.link.Send(now, s.frame.Tick, c.id, &l.outbox)
 			c.view.Finish()
-			if s.isAiling(c) && len(l.ailing) < len(s.conns) {
-				l.ailing = append(l.ailing, c)
+			if s.isAiling(c) && len(s.ailing[share]) < len(s.conns) {
+				s.ailing[share] = append(s.ailing[share], c)
 			}
 			if len(l.outbox.Datagrams) >= batchDatagrams {
 				l.outbox.Flush(s.clock.Now, e.transport)

@@ -79,9 +79,9 @@ func New(world *ecs.World, s *rep.Schema, transport wire.Transport, config Confi
 	srv.actorID, srv.subobjectID = srv.world.Register(markers.Actor), srv.world.Register(markers.Subobject)
 	srv.placedID = srv.world.Register(reflect.TypeFor[rep.Placed]())
 	srv.pool = workers.New(config.Workers)
-	srv.store = store.New(srv.world, srv.schema, markers, srv.pool)
 	srv.initClasses()
 	srv.graph = relevancy.New((*graphObserver)(srv), srv.pool, cullOf(new(rep.Actor), srv.classes[0]))
+	srv.store = store.New(srv.world, srv.schema, markers, srv.graph, srv.pool)
 	srv.frame = view.Frame{Store: srv.store, Tick: 1}
 	srv.initSubobjects()
 	srv.initSending()
