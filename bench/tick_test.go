@@ -148,7 +148,7 @@ func BenchmarkTick(b *testing.B) {
 }
 
 // BenchmarkVariation is BenchmarkTick for a 600 ms round trip, ten times the speed, a hundred times the spawns and
-// removals, and crowds.
+// removals, crowds, and larger components.
 func BenchmarkVariation(b *testing.B) {
 	for _, scenario := range workload.Variations() {
 		b.Run(scenario.Name, func(b *testing.B) { benchmarkScenario(b, scenario) })

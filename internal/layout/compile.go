@@ -73,6 +73,7 @@ func Compile(goType reflect.Type, options Options) (*Layout, error) {
 	l := c.layout
 	for i := range l.Sections {
 		section := &l.Sections[i]
+		section.planShortForms()
 		section.setBlanks()
 		section.FirstCell, section.FirstPart = l.Cells, l.Parts
 		l.Cells += section.CellCount()
@@ -272,9 +273,8 @@ func (c *compiler) addScalar(t reflect.Type, s scalar, words tag, at site) error
 	run := c.runAt(at)
 	s.offset, s.field, s.cell = at.offset, uint16(at.field), int32(len(run.formats))
 	s.kind, s.size = t.Kind(), uint8(t.Size())
-	if s.mask = s.format().mask(); s.operation == stepped || s.operation == angle {
-		s.quick = s.kind
-	}
+	s.mask = s.format().mask()
+	s.planQuick()
 	run.scalars = append(run.scalars, s)
 	run.formats = append(run.formats, s.format())
 	if s.wide {

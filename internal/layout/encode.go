@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/cellcast/cellcast/wire"
@@ -61,6 +60,10 @@ func (s *Section) WriteFull(w *wire.BitWriter, v Value) { s.writeFull(w, v) }
 
 // WriteDelta writes what changed in a section since the baseline.
 func (s *Section) WriteDelta(w *wire.BitWriter, v Value, b Baseline) {
+	if s.IsSmall() && b == Window(b.Now) {
+		s.writeWindow(w, v.Cells, b.Now)
+		return
+	}
 	if s.isDense() {
 		for i, f := range s.formats {
 			w.WriteBits(f.change(&v.Cells[i], b))
@@ -75,51 +78,6 @@ func (r *run) isDense() bool { return len(r.formats) <= denseCells }
 
 // IsSmall reports whether the section is only a few numbers.
 func (s *Section) IsSmall() bool { return s.isDense() && len(s.parts) == 0 }
-
-// ShortDelta appends to the length bits of code what WriteDelta would write for the [Window].
-// If the new length is over 64, the code is of no use.
-func (s *Section) ShortDelta(code uint64, length int, cells []Cell, now Epoch) (uint64, int) {
-	if !s.IsSmall() {
-		return 0, length + 65
-	}
-	formats := s.formats
-	cells = cells[:len(formats)]
-	for i := range cells {
-		// This is format.change for its usual case, without a branch on whether the cell changed.
-		short := &shortChanges[bits.Len32(uint32(cells[i].windowTravel(now))<<1|1)&31]
-		if short.width >= formats[i].shortLimit {
-			return s.finishShortDelta(code, length, cells, i, now)
-		}
-		code |= (uint64(cells[i].value)<<codeBits | uint64(short.code)) & uint64(short.mask) << (length & 63)
-		length += int(short.width)
-	}
-	return code, length
-}
-
-// finishShortDelta is apart so that the loop of ShortDelta makes no call, and keeps its values in registers.
-func (s *Section) finishShortDelta(code uint64, length int, cells []Cell, first int, now Epoch) (uint64, int) {
-	for i := first; i < len(cells); i++ {
-		change, width := s.formats[i].change(&cells[i], Window(now))
-		code |= change << (length & 63)
-		length += width
-	}
-	return code, length
-}
-
-// shortChanges gives the form of a change by one more than the bits of its travel.
-var shortChanges = func() (table [32]struct {
-	mask        uint16
-	code, width uint8
-}) {
-	for length, code := range codeFor {
-		short := &table[length+1]
-		if short.code, short.width = code, math.MaxUint8; code < wholeCode {
-			short.width = codeBits + deltaWidths[code]
-			short.mask = 1<<short.width - 1
-		}
-	}
-	return table
-}()
 
 func (f format) whole(value uint32) (code uint64, length int) {
 	if !f.varying {

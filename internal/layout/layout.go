@@ -56,6 +56,8 @@ type Section struct {
 	Switch string
 	// FirstCell and FirstPart place the section in its value's cells and parts.
 	FirstCell, FirstPart int
+	// shortForms has one for each cell of a small section.
+	shortForms []shortForm
 }
 
 // run is fields at fixed offsets from one address, with their cells and parts numbered from zero.
@@ -78,9 +80,7 @@ type format struct {
 	bits uint8
 	// A varying cell is likely to be small, as a signed number, so it travels after its length.
 	varying bool
-	// shortLimit is the length from which a change is not sent as low bits.
-	shortLimit uint8
-	field      uint16
+	field   uint16
 }
 
 func (f format) mask() uint32 { return 1<<(f.bits&63) - 1 }
@@ -107,9 +107,10 @@ type scalar struct {
 	size      uint8
 	// A wide scalar has two cells.
 	wide bool
-	// quick is its kind if it is a float that has a step or is an angle, and mask the bits of its cells.
-	quick reflect.Kind
-	mask  uint32
+	// mask has the bits of its cells.
+	mask uint32
+	// quick is zero for most kinds of scalar.
+	quick quick
 	// The number of steps is (value-origin)*scale, and a cell holds that less lowest. For an angle, scale turns
 	// the value into steps. For an integer, lowest is the bits of its least value.
 	min, max, origin, scale float64

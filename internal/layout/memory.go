@@ -131,6 +131,9 @@ func (a Address) makeSlice(t reflect.Type, length int) Address {
 func (a Address) target() Address { return Address{*At[unsafe.Pointer](a)} }
 
 // cellAfter returns a later cell of the same value, without the bounds check that a hot loop cannot afford.
-func cellAfter(first *Cell, count int32) *Cell {
-	return (*Cell)(unsafe.Add(unsafe.Pointer(first), uintptr(count)*unsafe.Sizeof(*first)))
+func cellAfter(first Address, count int32) *Cell {
+	return At[Cell](first.Add(uintptr(count) * unsafe.Sizeof(Cell{})))
 }
+
+// cellsFrom returns the cells of a value.
+func cellsFrom(first Address, count int) []Cell { return unsafe.Slice(At[Cell](first), count) }

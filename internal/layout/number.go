@@ -160,9 +160,6 @@ func (s *scalar) format() format {
 	default:
 		f.bits = uint8(bits.Len64(s.span))
 	}
-	if f.bits > tinyCellBits {
-		f.shortLimit = codeBits + f.bits
-	}
 	return f
 }
 

@@ -44,9 +44,8 @@ type Quantiser struct {
 	// PartChanged is set whenever a part changes.
 	PartChanged bool
 
-	custom  wire.BitWriter
-	listed  []bool
-	pending [BlockRows]pendingRow
+	custom wire.BitWriter
+	listed []bool
 }
 
 func (q *Quantiser) report(problem Problem, field uint16) {

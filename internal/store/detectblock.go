@@ -25,9 +25,8 @@ type block struct {
 	ordinary uint64
 	slots    [column.BlockRows]int32
 	changed  [layout.AudienceCount]uint64
-	// codes and lengths are the rows' records, while they are being built.
-	codes   [column.BlockRows]uint64
-	lengths [column.BlockRows]int
+	// records has the rows' records, while they are being built.
+	records [column.BlockRows]layout.Short
 }
 
 // detectShare compares each block while the memory that the one before will need is on its way.
@@ -114,7 +113,8 @@ func (s *Store) quantiseBlock(l *lane, b *block, shadow *shadow, rows uint64) {
 	live, others := layout.Block{First: shadow.at(b.start), Size: uintptr(shadow.size), Slots: &b.slots}, rows&^ordinary
 	for n := 0; n < len(c.sections) && ordinary != 0; n++ {
 		section := &c.sections[n]
-		changed, troubled := l.quantiser.Block(section.Section, &live, ordinary, section.cells)
+		l.batch.Select(section.Section, &live, ordinary, section.cells)
+		changed, troubled := l.quantiser.Batch(section.Section, &l.batch)
 		others |= troubled
 		for audience := range layout.AudienceCount {
 			if section.updates.Has(audience) {
@@ -180,34 +180,52 @@ func (s *Store) encodeBlock(worker int, b *block) {
 
 // encodeRows is markDirty and renewRecords for actors that nobody owns, a section at a time.
 func (s *Store) encodeRows(worker int, b *block, rows uint64) {
-	objects, dirty, window := b.table.objects[b.start:], s.lanes[worker].dirty[layout.Other], layout.Window(s.Epoch)
-	codes, lengths, sections := &b.codes, &b.lengths, b.table.shape.updated[layout.Other]
+	l, objects, window := &s.lanes[worker], b.table.objects[b.start:], layout.Window(s.Epoch)
+	dirty, observed, sections := l.dirty[layout.Other], s.graph.Observed, b.table.shape.updated[layout.Other]
 	for rest := rows; rest != 0; rest &= rest - 1 {
 		row := bits.TrailingZeros64(rest) % column.BlockRows
 		i := uint32(objects[row])
 		dirty[i/64] |= 1 << (i % 64)
-		if codes[row], lengths[row] = 0, 0; !s.graph.Observed.Contains(i) {
+		if b.records[row] = (layout.Short{}); !observed.Contains(i) {
 			s.Records[i], rows = 0, rows&^(rest&-rest)
 		}
 	}
 	// Every section has one bit, so the lengths leave those out until the end.
 	for n, section := range sections {
-		stamps, stride := section.stamps, section.CellCount()
-		for rest := rows; rest != 0; rest &= rest - 1 {
-			row := bits.TrailingZeros64(rest) % column.BlockRows
-			if slot := int(b.slots[row]); window.Lacks(stamps[slot]) {
-				at := lengths[row] + n
-				codes[row], at = section.ShortDelta(codes[row]|1<<(at&63), at+1, section.cells[slot*stride:], window.Now)
-				lengths[row] = at - n - 1
+		lacking := section.lacking(window, &b.slots, rows)
+		if lacking == 0 {
+			continue
+		}
+		if !section.IsSmall() || section.CellCount() == 0 {
+			for ; lacking != 0; lacking &= lacking - 1 {
+				b.records[bits.TrailingZeros64(lacking)%column.BlockRows].Length += 255
 			}
+			continue
+		}
+		l.batch.Select(section.Section, &layout.Block{Slots: &b.slots}, lacking, section.cells)
+		for _, delta := range section.ShortDeltas(&l.batch, window.Now) {
+			record := &b.records[bits.TrailingZeros64(lacking)%column.BlockRows]
+			record.Code |= (delta.Code<<1 | 1) << ((record.Length + uint64(n)) & 63)
+			record.Length += delta.Length
+			lacking &= lacking - 1
 		}
 	}
 	for ; rows != 0; rows &= rows - 1 {
 		row := bits.TrailingZeros64(rows) % column.BlockRows
-		if i, length := objects[row], lengths[row]+len(sections); length <= MaxShortBits {
-			s.Records[i] = shortRecord(codes[row], length)
+		if i, length := objects[row], b.records[row].Length+uint64(len(sections)); length <= MaxShortBits {
+			s.Records[i] = shortRecord(b.records[row].Code, int(length))
 		} else {
 			s.Records[i] = s.encodeLong(layout.Other, worker, i)
 		}
 	}
+}
+
+// lacking returns the rows whose section has changed since a baseline.
+func (s *shapeSection) lacking(baseline layout.Baseline, slots *[column.BlockRows]int32, rows uint64) (lacking uint64) {
+	for stamps := s.stamps; rows != 0; rows &= rows - 1 {
+		if baseline.Lacks(stamps[slots[bits.TrailingZeros64(rows)%column.BlockRows]]) {
+			lacking |= rows & -rows
+		}
+	}
+	return lacking
 }

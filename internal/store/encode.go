@@ -33,6 +33,7 @@ func (r Record) Short() (code uint64, length int) { return uint64(r >> 8), int(^
 func shortRecord(code uint64, length int) Record { return Record(code<<8 | uint64(^uint8(length))) }
 
 // Long returns the bytes of a record that is neither zero nor short, and its length in bits.
+// They have the capacity for a word to be read from any of them.
 func (s *Store) Long(r Record) (data []byte, length int) {
 	length = int(r >> (8 + laneBits) & (1<<longLengthBits - 1))
 	return s.lanes[uint8(r>>8)].arena[r>>(8+laneBits+longLengthBits):][:(length+7)/8], length
@@ -83,14 +84,16 @@ func (s *Store) encodeFor(audience layout.Audience, worker int, i Index) Record 
 	o := &s.objects[i]
 	window := layout.Window(s.Epoch)
 	if sh := o.shape; o.flags&hasExtras == 0 {
-		code, length := uint64(0), 0
+		var record layout.Short
 		for _, section := range sh.updated[audience] {
-			if length++; window.Lacks(section.stamps[o.row]) {
-				code, length = section.ShortDelta(code|1<<((length-1)&63), length, section.cells[int(o.row)*section.CellCount():], s.Epoch)
+			if window.Lacks(section.stamps[o.row]) {
+				record = record.Append(layout.Short{Code: 1, Length: 1}).Append(section.ShortDelta(section.value(o.row).Cells, s.Epoch))
+			} else {
+				record.Length++
 			}
 		}
-		if length <= MaxShortBits {
-			return shortRecord(code, length)
+		if record.Length <= MaxShortBits {
+			return shortRecord(record.Code, int(record.Length))
 		}
 	}
 	return s.encodeLong(audience, worker, i)
@@ -117,7 +120,7 @@ func (s *Store) encodeLong(audience layout.Audience, worker int, i Index) Record
 		return 0
 	}
 	record := ((Record(len(l.arena))<<longLengthBits|Record(length))<<laneBits|Record(worker))<<8 | longRecord
-	l.arena, l.long = append(l.arena, l.writer.Bytes()...), append(l.long, i)
+	l.arena, l.long = slices.Grow(append(l.arena, l.writer.Bytes()...), 8), append(l.long, i)
 	return record
 }
 

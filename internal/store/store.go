@@ -156,6 +156,7 @@ type marker struct {
 type lane struct {
 	quantiser layout.Quantiser
 	blocks    [2]block
+	batch     layout.Batch
 	// dirty has, for each audience, the actors that changed for it. The first lane gathers the others'.
 	dirty [layout.AudienceCount]bitmap.Bitmap
 	// found is the findings of the share that it is working on.

@@ -106,7 +106,7 @@ func (v *View) packSlots(p *packer, n int, slots uint64) bool {
 		// The run is the slots before the first exception.
 		run := slots & (exceptions&-exceptions - 1)
 		if run != 0 {
-			written := run &^ p.run(int32(n*blockSlots), run, actors, v.frame.Store.Records)
+			written := run &^ p.run(int32(n*blockSlots), run, actors, v.frame.Store)
 			p.mask[n] |= written
 			b.markSent(written)
 			if slots &^= written; slots == 0 {

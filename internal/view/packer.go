@@ -6,6 +6,7 @@ import (
 
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/store"
+	"github.com/cellcast/cellcast/internal/vector"
 )
 
 // packer writes the entries of one packet. Its buffer has 8 bytes to spare, so every write is one store.
@@ -92,31 +93,96 @@ func (p *packer) entry(s int32, op uint64, data []byte, length int) bool {
 	return true
 }
 
-// run writes the short shared records of a block's slots, lowest first, and returns the slots that it did not reach:
-// it stops at a record that is not short, is too far from the last, or does not fit.
-func (p *packer) run(first int32, slots uint64, actors *[blockSlots]store.Index, records []store.Record) uint64 {
+// run writes the shared records of a block's slots, lowest first, and returns the slots that it did not reach:
+// it stops at a slot that has none, is too far from the last, or does not fit.
+func (p *packer) run(first int32, slots uint64, actors *[blockSlots]store.Index, st *store.Store) uint64 {
 	previous := int(p.previous - first)
 	if uint(bits.TrailingZeros64(slots)-previous-1) >= blockSlots-1 {
 		return slots
 	}
-	buffer, at, room := p.buffer, p.at, p.room
-	partial := uint64(buffer[at>>3])
-	rest := slots
-	for ; rest != 0; rest &= rest - 1 {
+	rest := p.putShort(previous, slots, actors, st.Records)
+	if done := slots &^ rest; done != 0 {
+		previous = bits.Len64(done) - 1
+	}
+	if rest != 0 {
+		rest = p.putLong(previous, rest, actors, st)
+	}
+	if done := slots &^ rest; done != 0 {
+		p.previous = first + int32(bits.Len64(done)-1)
+		p.entries += bits.OnesCount64(done)
+	}
+	return rest
+}
+
+// putShort is the hot loop of run, for the records that fit one store together with their gaps.
+func (p *packer) putShort(previous int, slots uint64, actors *[blockSlots]store.Index, records []store.Record) (rest uint64) {
+	// Fetching first, in a short loop, keeps many loads under way at once.
+	var entries [blockSlots]uint64
+	count := 0
+	for rest = slots; rest != 0; rest &= rest - 1 {
 		i := bits.TrailingZeros64(rest) % blockSlots
 		gap := shortGaps[(i-previous)&(blockSlots-1)]
 		code, length := records[actors[i]].Short()
-		total := length + int(uint8(gap))
-		if total > store.MaxShortBits || at+total > room {
+		entries[count%blockSlots] = (uint64(gap>>8)|code<<(gap&63))<<8 | uint64(min(length+int(uint8(gap)), 255))
+		previous = i
+		count++
+	}
+	buffer, at, room := p.buffer, p.at, p.room
+	partial := uint64(buffer[at>>3])
+	for _, entry := range entries[:count] {
+		length := int(uint8(entry))
+		if length > store.MaxShortBits || at+length > room {
 			break
 		}
-		partial |= (uint64(gap>>8) | code<<(gap&63)) << (at & 7)
+		partial |= entry >> 8 << (at & 7)
 		binary.LittleEndian.PutUint64(buffer[at>>3:at>>3+8:at>>3+8], partial)
-		partial >>= (at&7 + total) & 56
-		at += total
+		partial >>= (at&7 + length) & 56
+		at += length
+		slots &= slots - 1
+	}
+	p.at = at
+	return slots
+}
+
+// putLong is putShort for records of any length.
+func (p *packer) putLong(previous int, slots uint64, actors *[blockSlots]store.Index, st *store.Store) (rest uint64) {
+	for rest = slots; rest != 0; rest &= rest - 1 {
+		if record := st.Records[actors[bits.TrailingZeros64(rest)%blockSlots]]; record != 0 && !record.IsShort() {
+			data, _ := st.Long(record)
+			vector.PrefetchSlice(data)
+		}
+	}
+	for ; slots != 0; slots &= slots - 1 {
+		i := bits.TrailingZeros64(slots) % blockSlots
+		gap, record := shortGaps[(i-previous)&(blockSlots-1)], st.Records[actors[i]]
+		code, length := record.Short()
+		var data []byte
+		if record == 0 {
+			break
+		} else if !record.IsShort() {
+			data, length = st.Long(record)
+		}
+		if p.at+int(uint8(gap))+length > p.room || length > maxInlineBits {
+			break
+		}
+		if p.put(uint64(gap>>8), int(uint8(gap))); data == nil {
+			p.put(code, length)
+		} else {
+			p.putBytes(data, length)
+		}
 		previous = i
 	}
-	p.at, p.previous = at, int32(previous)+first
-	p.entries += bits.OnesCount64(slots &^ rest)
-	return rest
+	return slots
+}
+
+// putBytes writes the first bits of some bytes, from each of which a word can be read.
+func (p *packer) putBytes(data []byte, length int) {
+	buffer, at, end := p.buffer, p.at>>3, p.at+length
+	partial, shift := uint64(buffer[at]), p.at&7
+	for from := 0; length > 0; from, length = from+7, length-store.MaxShortBits {
+		partial |= binary.LittleEndian.Uint64(data[from:from+8]) & (1<<(min(length, store.MaxShortBits)&63) - 1) << shift
+		binary.LittleEndian.PutUint64(buffer[at+from:at+from+8], partial)
+		partial >>= store.MaxShortBits
+	}
+	p.at = end
 }

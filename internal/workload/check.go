@@ -24,6 +24,7 @@ func (g *Game) Check(connection int32, world *ecs.World, actorOf map[wire.NetID]
 	}
 	distance := func(i int32) float64 { return math.Hypot(g.X[i]-g.X[connection], g.Y[i]-g.Y[connection]) }
 	held, names := map[int32]bool{}, generic.NewMap[Name](world)
+	motions, bags := generic.NewMap[Motion](world), generic.NewMap[Bag](world)
 	for query := generic.NewFilter4[rep.Proxy, Transform, Vitals, Look]().Query(world); query.Next(); {
 		proxy, transform, vitals, look := query.Get()
 		i, exists := actorOf[proxy.ID]
@@ -34,9 +35,12 @@ func (g *Game) Check(connection int32, world *ecs.World, actorOf map[wire.NetID]
 		if held[i] = true; distance(i) > 1.1*g.CullDistanceOf(i) {
 			report("holds actor %d, %.1f m away", i, distance(i))
 		}
-		got, want := values{rounded(*transform), *vitals, *look, ""}, g.valuesFor(i, connection)
+		got, want := values{transform: rounded(*transform), vitals: *vitals, look: *look}, g.valuesFor(i, connection)
 		if names.Has(query.Entity()) {
 			got.name = names.Get(query.Entity()).Text
+		}
+		if g.Large {
+			got.motion, got.bag = *motions.Get(query.Entity()), *bags.Get(query.Entity())
 		}
 		if got != want {
 			report("actor %d is %v, not %v", i, got, want)
@@ -55,10 +59,15 @@ type values struct {
 	vitals    Vitals
 	look      Look
 	name      string
+	motion    Motion
+	bag       Bag
 }
 
 func (g *Game) valuesFor(i, connection int32) values {
-	v := values{rounded(Transform{g.X[i], g.Y[i], g.Z[i], g.Heading[i]}), Vitals{Health: g.Health[i]}, lookOf(i), g.names[i]}
+	v := values{transform: rounded(Transform{g.X[i], g.Y[i], g.Z[i], g.Heading[i]}), vitals: Vitals{Health: g.Health[i]}, look: lookOf(i), name: g.names[i]}
+	if g.Large {
+		v.motion, v.bag = g.motionOf(i), g.bagOf(i)
+	}
 	if i == connection {
 		v.vitals.Mana = g.Mana[i]
 	}

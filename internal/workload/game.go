@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mlange-42/arche/ecs"
 
@@ -32,6 +33,17 @@ type Name struct {
 	Text string `net:"len=12"`
 }
 
+// Motion changes in every tick that an actor of a large scenario moves. Its floats travel exactly.
+type Motion struct {
+	Velocity     [3]float32 `net:"min=-100,max=100,step=0.01"`
+	Lean, Stride float32
+}
+
+// Bag changes in one place when an actor of a large scenario is hurt.
+type Bag struct {
+	Items [24]uint16
+}
+
 // The tags that spread a mixed scenario's actors over archetypes do not replicate.
 type (
 	tagA struct{}
@@ -44,7 +56,8 @@ type (
 func NewSchema() *rep.Schema {
 	return rep.NewSchema("workload/1",
 		rep.Component[Transform]("transform", rep.Locates("X", "Y")),
-		rep.Component[Vitals]("vitals"), rep.Component[Look]("look"), rep.Component[Name]("name"))
+		rep.Component[Vitals]("vitals"), rep.Component[Look]("look"), rep.Component[Name]("name"),
+		rep.Component[Motion]("motion"), rep.Component[Bag]("bag"))
 }
 
 // Game is a simulation with its actors in an arche world.
@@ -54,6 +67,7 @@ type Game struct {
 	Entities []ecs.Entity
 
 	actorID, transformID, vitalsID, lookID, nameID ecs.ID
+	motionID, bagID                                ecs.ID
 	tags                                           [4]ecs.ID
 	// variety is the second generator, for what only the variants draw.
 	variety Random
@@ -70,6 +84,7 @@ func NewGame(scenario Scenario) *Game {
 		Simulation: NewSimulation(scenario), World: w, Entities: make([]ecs.Entity, scenario.Actors),
 		actorID: ecs.ComponentID[rep.Actor](w), transformID: ecs.ComponentID[Transform](w), vitalsID: ecs.ComponentID[Vitals](w),
 		lookID: ecs.ComponentID[Look](w), nameID: ecs.ComponentID[Name](w),
+		motionID: ecs.ComponentID[Motion](w), bagID: ecs.ComponentID[Bag](w),
 		tags:    [4]ecs.ID{ecs.ComponentID[tagA](w), ecs.ComponentID[tagB](w), ecs.ComponentID[tagC](w), ecs.ComponentID[tagD](w)},
 		variety: 0x2545F491, names: map[int32]string{},
 	}
@@ -105,6 +120,9 @@ func (g *Game) spawn(i int32) {
 	if named {
 		g.ids = append(g.ids, g.nameID)
 	}
+	if g.Large {
+		g.ids = append(g.ids, g.motionID, g.bagID)
+	}
 	for _, tag := range g.tags {
 		if g.Mixed && g.variety.Below(2) == 0 {
 			g.ids = append(g.ids, tag)
@@ -118,6 +136,28 @@ func (g *Game) spawn(i int32) {
 	*(*Look)(g.World.Get(e, g.lookID)) = lookOf(i)
 	if named {
 		(*Name)(g.World.Get(e, g.nameID)).Text = name
+	}
+	if g.Large {
+		g.writeLarge([]int32{i}, []int32{i})
+	}
+}
+
+func (g *Game) motionOf(i int32) Motion {
+	turn, speed := g.Heading[i], g.speed[i]
+	return Motion{[3]float32{float32(math.Floor(turn)), float32(math.Floor(speed)), float32(math.Floor(g.Z[i]))}, float32(turn), float32(g.X[i])}
+}
+
+func (g *Game) bagOf(i int32) (bag Bag) {
+	bag.Items[int(i)%len(bag.Items)] = g.Health[i]
+	return bag
+}
+
+func (g *Game) writeLarge(moved, hurt []int32) {
+	for _, i := range moved {
+		*(*Motion)(g.World.Get(g.Entities[i], g.motionID)) = g.motionOf(i)
+	}
+	for _, i := range hurt {
+		*(*Bag)(g.World.Get(g.Entities[i], g.bagID)) = g.bagOf(i)
 	}
 }
 
@@ -141,6 +181,9 @@ func (g *Game) Write() {
 	}
 	for _, i := range g.ManaChanged {
 		g.vitals(i).Mana = g.Mana[i]
+	}
+	if g.Large {
+		g.writeLarge(g.Movers, g.Damaged)
 	}
 	const archetypeChanges = 50
 	for n := 0; g.Mixed && n < archetypeChanges; n++ {

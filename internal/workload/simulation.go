@@ -31,6 +31,8 @@ type Scenario struct {
 	RoundTrip, SpeedFactor, ChurnFactor int
 	// Clustered puts every fifth actor in one of 16 squares of 100 m.
 	Clustered bool
+	// Large gives every actor a Motion and a Bag as well.
+	Large bool
 }
 
 // Scenarios returns the standard scenarios.
@@ -58,6 +60,7 @@ func Variations() []Scenario {
 		vary("fast", func(s *Scenario) { s.SpeedFactor = 10 }),
 		vary("churn", func(s *Scenario) { s.ChurnFactor = 100 }),
 		vary("clustered", func(s *Scenario) { s.Clustered = true }),
+		vary("large", func(s *Scenario) { s.Large = true }),
 	}
 }
 

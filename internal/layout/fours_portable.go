@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package layout
+
+const hasVectors = false
+
+func quantiseByFours(*Batch, *scalar, Epoch) (changed, left uint64) { panic("unreachable") }
+
+func shortDeltasByFours(*Batch, []shortForm, Epoch) { panic("unreachable") }
