@@ -90,17 +90,3 @@ func RateLimit(perSecond float64, burst int) CallOption {
 		return nil
 	}}
 }
-
-// Why a call was not made, or a value not sent as it was written.
-var (
-	// ErrBadValue means that a value is outside what its tags allow.
-	ErrBadValue = errors.New("value breaks its tags")
-	// ErrTooLarge means that a call, or an actor with its subobjects, takes more than 64 KiB.
-	ErrTooLarge = errors.New("too large to send")
-	// ErrNoTarget means that an entity is not a replicated actor or subobject.
-	ErrNoTarget = errors.New("not a replicated entity")
-	// ErrNotOwned means that a call needs its target to have an owning player, or to have the caller as one.
-	ErrNotOwned = errors.New("not owned by the player")
-	// ErrNotPlaying means that the player has not joined, has left, or is still loading the target's map.
-	ErrNotPlaying = errors.New("the player is not in play")
-)

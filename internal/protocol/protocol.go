@@ -160,23 +160,6 @@ func ReadID(r *wire.BitReader) wire.NetID {
 	return wire.NetID(r.ReadUint(math.MaxUint32)<<32 | low)
 }
 
-// WriteAddressee writes a call's target, or the seat that a channel's message is from or for.
-func WriteAddressee(w *wire.BitWriter, isChannel bool, target wire.NetID, seat int) {
-	if isChannel {
-		w.WriteUint(uint64(seat))
-	} else {
-		WriteID(w, target)
-	}
-}
-
-// ReadAddressee reads what WriteAddressee wrote.
-func ReadAddressee(r *wire.BitReader, isChannel bool) (target wire.NetID, seat int) {
-	if isChannel {
-		return 0, int(r.ReadUint(MaxSeats - 1))
-	}
-	return ReadID(r), 0
-}
-
 // WriteOptions writes a login's options, in order of their names.
 func WriteOptions(w *wire.BitWriter, options map[string]string) {
 	w.WriteUint(uint64(len(options)))

@@ -16,6 +16,7 @@ import (
 	"github.com/cellcast/cellcast/internal/journey"
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/internal/rpc"
 	"github.com/cellcast/cellcast/internal/schema"
 	"github.com/cellcast/cellcast/internal/unpack"
 	"github.com/cellcast/cellcast/wire"
@@ -46,7 +47,7 @@ type Client struct {
 	receiving, closed bool
 
 	players [protocol.MaxSeats]*Player
-	calls   []callSlot
+	calls   *rpc.Table[Request]
 	stats   Stats
 
 	events  []wire.Event
@@ -89,7 +90,7 @@ func New(world *ecs.World, s *rep.Schema, dialer wire.Dialer, config Config) (*C
 	c.proxyID, c.subobjectID = c.world.Register(markers.Proxy), c.world.Register(markers.Subobject)
 	c.placedID = c.world.Register(markers.Placed)
 	c.mirror = unpack.New(c.world, c.schema, markers, (*mirrorListener)(c))
-	c.calls = make([]callSlot, len(c.schema.Calls()))
+	c.calls = rpc.NewTable[Request](c.schema, c.identify, c.mirror.Resolve)
 	c.initJourney()
 	c.players[0] = &Player{client: c, login: config.Login}
 	c.dial("")

@@ -1,14 +1,12 @@
 package server
 
 import (
-	"fmt"
-
 	"github.com/mlange-42/arche/ecs"
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/layout"
-	"github.com/cellcast/cellcast/internal/link"
+	"github.com/cellcast/cellcast/internal/rpc"
 	"github.com/cellcast/cellcast/internal/schema"
 	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/repgraph"
@@ -16,39 +14,17 @@ import (
 )
 
 type calls struct {
-	typed []callSlot
+	table *rpc.Table[Request]
 	// caller is the connection whose arguments are being decoded.
 	caller       *conn
 	voiceFilters hooks.List[func(Hearing) bool]
 	outgoing
 }
 
-// callSlot is a *typedCall of the call's argument type, made when the game first uses the call.
-type callSlot interface {
-	run(r Request, arguments []byte) outcome
-}
-
-type typedCall[T any] struct {
-	codec *layout.Codec
-	// scratch keeps a caller's arguments from escaping to the heap.
-	scratch    T
-	handlers   hooks.List[func(Request, T)]
-	validators hooks.List[func(Request, T) bool]
-}
-
-func callOf[T any](s *Server, h schema.Handle) (int, *typedCall[T]) {
-	index := s.schema.CallIndex(h)
-	if s.typed[index] == nil {
-		layout.MustDescribe[T](h.Call().Layout)
-		s.typed[index] = &typedCall[T]{codec: layout.NewCodec(h.Call().Layout, s.identifyArgument, s.resolveArgument)}
-	}
-	return index, s.typed[index].(*typedCall[T])
-}
-
 // Call makes a client call on a player's controller. See [CallOn].
 func Call[T any](p *Player, call rep.ClientRPC[T], arguments T) error {
 	if p.state != inPlay {
-		return callError(schema.Handle(call), rep.ErrNotPlaying)
+		return rpc.Error(schema.Handle(call), rep.ErrNotPlaying)
 	}
 	return CallOn(p.server, call, p.controller, arguments)
 }
@@ -59,11 +35,11 @@ func CallOn[T any](s *Server, call rep.ClientRPC[T], target ecs.Entity, argument
 	h, index, p := schema.Handle(call), s.track(target), s.OwningPlayer(target)
 	switch actor := s.track(s.actorOf(target)); {
 	case index == 0 || !s.graph.Exists(actor):
-		return callError(h, rep.ErrNoTarget)
+		return rpc.Error(h, rep.ErrNoTarget)
 	case p == nil:
-		return callError(h, rep.ErrNotOwned)
+		return rpc.Error(h, rep.ErrNotOwned)
 	case p.state != inPlay || !s.graph.HasMapOf(p.conn.index, actor):
-		return callError(h, rep.ErrNotPlaying)
+		return rpc.Error(h, rep.ErrNotPlaying)
 	}
 	queued, err := encodeCall(s, h, index, arguments)
 	if err == nil {
@@ -89,23 +65,21 @@ func CallGroup[T any](s *Server, call rep.ClientRPC[T], group repgraph.Group, ar
 func Multicast[T any](s *Server, call rep.Multicast[T], target ecs.Entity, arguments T) error {
 	h, index := schema.Handle(call), s.track(target)
 	if index == 0 || s.actor(s.actorOf(target)) == nil {
-		return callError(h, rep.ErrNoTarget)
+		return rpc.Error(h, rep.ErrNoTarget)
 	}
 	queued, err := encodeCall(s, h, index, arguments)
 	if err != nil {
 		return err
 	}
 	s.enqueue(queued, nil, index)
-	for handler := range s.typed[queued.call].(*typedCall[T]).handlers.All {
-		handler(Request{Target: target}, arguments)
-	}
+	rpc.Of[T](s.table, h).Deliver(Request{Target: target}, arguments)
 	return nil
 }
 
 // SendMessage sends a message to a player on a channel. Its errors are those of [CallOn].
 func SendMessage[T any](p *Player, channel rep.Channel[T], message T) error {
 	if p.state != inPlay {
-		return callError(schema.Handle(channel), rep.ErrNotPlaying)
+		return rpc.Error(schema.Handle(channel), rep.ErrNotPlaying)
 	}
 	queued, err := encodeCall(p.server, schema.Handle(channel), 0, message)
 	if err == nil {
@@ -114,29 +88,23 @@ func SendMessage[T any](p *Player, channel rep.Channel[T], message T) error {
 	return err
 }
 
-func callError(h schema.Handle, err error) error {
-	return fmt.Errorf("call %q: %w", h.Call().Name, err)
-}
-
 func encodeCall[T any](s *Server, h schema.Handle, target store.Index, arguments T) (queuedCall, error) {
-	index, typed := callOf[T](s, h)
-	firstReference := len(s.references)
-	encoded, err := layout.EncodeFrom(typed.codec, arguments, &typed.scratch)
+	entry, firstReference := rpc.Of[T](s.table, h), len(s.references)
+	encoded, err := entry.Encode(arguments)
 	switch {
 	case err != nil:
-		err = fmt.Errorf("%w: %w", rep.ErrBadValue, err)
-	case len(encoded) > link.MaxPayload || s.store.IsOversize(s.store.ActorOf(target)):
+	case s.store.IsOversize(s.store.ActorOf(target)):
 		err = rep.ErrTooLarge
-	case len(s.arguments)+len(encoded) > maxArgumentsPerTick || len(s.queue) >= maxCallsPerTick:
+	case len(s.arguments)+len(encoded) > maxQueuedArguments || len(s.queue) >= maxQueuedCalls:
 		err = wire.ErrOverflow
 	}
 	if err != nil {
 		s.references = s.references[:firstReference]
-		return queuedCall{}, callError(h, err)
+		return queuedCall{}, rpc.Error(h, err)
 	}
 	s.arguments = append(s.arguments, encoded...)
 	return queuedCall{
-		call:       index,
+		call:       entry.Index,
 		arguments:  extent{len(s.arguments) - len(encoded), len(s.arguments)},
 		references: extent{firstReference, len(s.references)},
 	}, nil

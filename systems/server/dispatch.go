@@ -4,16 +4,16 @@ import (
 	"fmt"
 
 	"github.com/cellcast/cellcast/ecs/rep"
-	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/relevancy"
+	"github.com/cellcast/cellcast/internal/rpc"
 	"github.com/cellcast/cellcast/internal/schema"
 	"github.com/cellcast/cellcast/internal/store"
 )
 
 // Limits on the calls that a game makes in one tick.
 const (
-	maxCallsPerTick     = 1 << 20
-	maxArgumentsPerTick = 64 << 20
+	maxQueuedCalls     = 1 << 20
+	maxQueuedArguments = 64 << 20
 )
 
 // outgoing holds this tick's calls until the graph knows their audiences.
@@ -96,9 +96,7 @@ func (s *Server) dispatch(c *conn, slot int32, queued *queuedCall) {
 		return
 	}
 	s.meterCall(queued.call, queued.arguments.end-queued.arguments.start)
-	w := protocol.Call.Start(&s.writer)
-	w.WriteUint(uint64(queued.call))
-	protocol.WriteAddressee(w, isChannel, s.store.ID(queued.target), seat)
+	w := rpc.Header{Index: queued.call, Target: s.store.ID(queued.target), Seat: seat}.Start(&s.writer, call)
 	if call.Unreliable {
 		if isChannel || c.view.WriteInlineRecord(w, slot, scratch) {
 			w.WriteBytes(s.arguments[queued.arguments.start:queued.arguments.end])

@@ -13,6 +13,7 @@ import (
 	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/relevancy"
+	"github.com/cellcast/cellcast/internal/rpc"
 	"github.com/cellcast/cellcast/internal/schema"
 	"github.com/cellcast/cellcast/internal/store"
 	"github.com/cellcast/cellcast/internal/view"
@@ -86,7 +87,7 @@ func New(world *ecs.World, s *rep.Schema, transport wire.Transport, config Confi
 	srv.initSubobjects()
 	srv.initSending()
 	srv.initTravel()
-	srv.typed = make([]callSlot, len(srv.schema.Calls()))
+	srv.table = rpc.NewTable[Request](srv.schema, srv.identifyArgument, srv.resolveArgument)
 	srv.AddTransport(transport)
 	return srv, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cellcast/cellcast/internal/link"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/rig"
+	"github.com/cellcast/cellcast/internal/rpc"
 	inner "github.com/cellcast/cellcast/internal/schema"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/wire"
@@ -108,9 +109,8 @@ func loginMessage(seat uint64) []byte {
 }
 
 func callMessage(call inner.Handle, target wire.NetID, arguments []byte) []byte {
-	w := protocol.Call.Start(new(wire.BitWriter))
-	w.WriteUint(uint64((*inner.Schema)(schema).CallIndex(call)))
-	protocol.WriteAddressee(w, call.Call().Kind == inner.Channel, target, int(target))
+	header := rpc.Header{Index: (*inner.Schema)(schema).CallIndex(call), Target: target, Seat: int(target)}
+	w := header.Start(new(wire.BitWriter), call.Call())
 	w.WriteBytes(arguments)
 	return w.Bytes()
 }
