@@ -77,19 +77,12 @@ type Config struct {
 	Interval time.Duration
 }
 
-// Stats counts a link's traffic.
-type Stats struct {
-	PacketsSent, PacketsReceived, PacketsLost uint64
-	BytesSent, BytesReceived                  uint64
-	// UnreliableDropped counts messages that found no room in the budget or the queue.
-	UnreliableDropped uint64
-}
-
 // Link is one end of a connection. Its times are durations since any fixed moment.
 type Link struct {
 	config Config
 	state  State
-	Stats  Stats
+	// Stats holds the counters. Report adds the gauges.
+	Stats wire.LinkStats
 
 	inbox    inbox
 	flights  flights
@@ -164,11 +157,10 @@ func (l *Link) RoundTrip() time.Duration { return l.flights.roundTrip }
 
 // Report returns the link's figures.
 func (l *Link) Report() wire.LinkStats {
-	return wire.LinkStats{
-		RoundTrip: l.RoundTrip(), Loss: l.Loss(), Backlog: l.Backlog(Messages), ByteRate: int(l.budget.currentRate()),
-		PacketsSent: l.Stats.PacketsSent, PacketsReceived: l.Stats.PacketsReceived, PacketsLost: l.Stats.PacketsLost,
-		BytesSent: l.Stats.BytesSent, BytesReceived: l.Stats.BytesReceived, UnreliableDropped: l.Stats.UnreliableDropped,
-	}
+	stats := l.Stats
+	stats.RoundTrip, stats.Loss = l.RoundTrip(), l.Loss()
+	stats.Backlog, stats.ByteRate = l.Backlog(Messages), int(l.budget.currentRate())
+	return stats
 }
 
 // SetInterval changes the expected time between sends.
