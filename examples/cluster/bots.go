@@ -91,7 +91,7 @@ func (c *crowd) add(dialer *udp.Dialer) error {
 	}
 	cl.OnServerChange(func() {
 		// At a login, the player has yet to join.
-		if cl.Player().Joined() {
+		if cl.Player().InPlay() {
 			c.handoffs++
 		}
 	})

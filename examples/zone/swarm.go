@@ -72,7 +72,7 @@ func (s *swarm) frame(ticker *time.Ticker) {
 	for _, b := range s.members {
 		if b.Frame(time.Now()); b.Audit.Verdict != nil {
 			s.finished++
-		} else if b.Player().Joined() {
+		} else if b.Player().InPlay() {
 			s.playing++
 		}
 	}

@@ -91,7 +91,7 @@ func (g *Game) Dial(config client.Config) *Client {
 // Await steps until a client's first player has joined.
 func (g *Game) Await(c *Client) *Client {
 	g.TB.Helper()
-	g.Until(c.Client.Player().Joined)
+	g.Until(c.Client.Player().InPlay)
 	controller := g.Server.Entity(Get[rep.Proxy](c.World(), c.Client.Player().Controller()).ID)
 	c.Player = g.Server.OwningPlayer(controller)
 	return c

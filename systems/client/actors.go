@@ -78,7 +78,7 @@ func (c *Client) OwningPlayer(e ecs.Entity) *Player {
 	const longestChain = 1024
 	for steps := 0; o != nil && isOwned(o) && steps < longestChain; steps++ {
 		for _, p := range c.players {
-			if p != nil && p.Joined() && p.controller == o.Actor.ID {
+			if p != nil && p.InPlay() && p.controller == o.Actor.ID {
 				return p
 			}
 		}

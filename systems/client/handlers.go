@@ -49,7 +49,7 @@ func (c *Client) handleCall(conn *conn, r *wire.BitReader, unreliable bool) bool
 	if !protocol.Whole(r) {
 		return false
 	}
-	if unreliable && !c.Player().Joined() {
+	if unreliable && !c.Player().InPlay() {
 		// It has overtaken the player's controller, which nothing may come before.
 		c.stats.DroppedCalls++
 		return true
@@ -62,7 +62,7 @@ func (c *Client) handleCall(conn *conn, r *wire.BitReader, unreliable bool) bool
 	c.settlePlayers()
 	request, deliverable := Request{Player: c.players[header.Seat]}, false
 	if isChannel {
-		deliverable = request.Player != nil && request.Player.Joined()
+		deliverable = request.Player != nil && request.Player.InPlay()
 	} else {
 		request.Target = c.mirror.Entity(header.Target)
 		request.Player, deliverable = c.OwningPlayer(request.Target), !request.Target.IsZero()

@@ -82,18 +82,18 @@ func (c *Client) AddPlayer(login Login) (*Player, error) {
 	return nil, errors.New("client: a connection carries at most 8 players")
 }
 
-// Joined reports whether the player is in play.
-func (p *Player) Joined() bool { return p.state == joined }
+// InPlay reports whether the player has joined and not left.
+func (p *Player) InPlay() bool { return p.state == joined }
 
 // ID returns the id of the player's controller, by which the server and other players know it, or zero before it joins.
 func (p *Player) ID() wire.NetID { return p.controller }
 
 // canSend is false between the two servers of a handoff.
-func (p *Player) canSend() bool { return p.Joined() && !p.client.conn.isOver }
+func (p *Player) canSend() bool { return p.InPlay() && !p.client.conn.isOver }
 
 // Controller returns the actor that stands for the player, or the zero entity if it is not in play.
 func (p *Player) Controller() ecs.Entity {
-	if !p.Joined() {
+	if !p.InPlay() {
 		return ecs.Entity{}
 	}
 	return p.client.mirror.Entity(p.controller)
@@ -101,7 +101,7 @@ func (p *Player) Controller() ecs.Entity {
 
 // Pawn returns the actor that the player drives, or the zero entity.
 func (p *Player) Pawn() ecs.Entity {
-	if !p.Joined() || p.announced != p.serial || !p.drivesPawn() {
+	if !p.InPlay() || p.announced != p.serial || !p.drivesPawn() {
 		return ecs.Entity{}
 	}
 	return p.client.mirror.Entity(p.pawn)
@@ -183,7 +183,7 @@ func (c *Client) settlePlayers() {
 		if p == nil || c.conn == nil {
 			continue
 		}
-		if p.state == unseated && c.players[0].Joined() && c.next == nil {
+		if p.state == unseated && c.players[0].InPlay() && c.next == nil {
 			c.sendLogin(c.conn, p)
 		}
 		if p.state == joined && p.announced != p.serial && (p.pawn == 0 || p.drivesPawn()) {

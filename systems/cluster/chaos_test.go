@@ -174,7 +174,7 @@ func (c *chaos) recover() {
 	seen := map[uint64]bool{}
 	c.playUntil("every player is back", func() bool {
 		for _, b := range c.bots {
-			if b.err == nil && b.Player().Joined() && slices.ContainsFunc(c.zones, func(z *zone) bool { return z.Player(b.user) != nil }) {
+			if b.err == nil && b.Player().InPlay() && slices.ContainsFunc(c.zones, func(z *zone) bool { return z.Player(b.user) != nil }) {
 				seen[b.user] = true
 			}
 		}

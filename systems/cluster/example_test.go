@@ -42,7 +42,7 @@ func Example() {
 	world := ecs.NewWorld()
 	cl := must(client.New(&world, schema, &udp.Dialer{URL: web.URL, Header: http.Header{"User": {"7"}}}, client.Config{}))
 	hasMoved := false
-	cl.OnServerChange(func() { hasMoved = cl.Player().Joined() })
+	cl.OnServerChange(func() { hasMoved = cl.Player().InPlay() })
 
 	for ticks := time.Tick(town.TickInterval()); !hasMoved; {
 		now := <-ticks

@@ -80,7 +80,7 @@ func TestLeavingSavesWhatTheGamesHooksLeave(t *testing.T) {
 		l.KeepPawn = true
 	})
 	w.join(7, a).Disconnect()
-	w.until("the player is back", w.dial(7, "a", client.Config{}).Player().Joined)
+	w.until("the player is back", w.dial(7, "a", client.Config{}).Player().InPlay)
 	assert.Zero(t, a.Player(7).Pawn(), "a pawn that stays in the world is not in the record too")
 	assert.Len(t, rig.All[Coins](a.world), 4)
 	assert.EqualValues(t, 11, a.ledger(7).Minted)

@@ -206,7 +206,7 @@ func (w *world) join(user uint64, z *zone) *bot {
 func (w *world) refusal(user uint64, z *zone, config client.Config) error {
 	b := w.dial(user, z.Name(), config)
 	w.until("the login is refused", func() bool {
-		require.False(w.tb, b.Player().Joined())
+		require.False(w.tb, b.Player().InPlay())
 		return b.err != nil
 	})
 	return b.err

@@ -66,7 +66,7 @@ func TestPlayerStates(t *testing.T) {
 		a, b := g.join(), g.join()
 		guest, err := b.AddPlayer(client.Login{})
 		require.NoError(t, err)
-		g.Until(guest.Joined)
+		g.Until(guest.InPlay)
 		g.Settle()
 
 		state := g.match.PlayerState(b.Player)

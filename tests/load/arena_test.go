@@ -142,7 +142,7 @@ func (a *arena) stepServer() {
 
 func (p *player) frame(tb testing.TB, now time.Time) {
 	require.NoError(tb, p.Receive(now))
-	if p.Player().Joined() {
+	if p.Player().InPlay() {
 		require.NoError(tb, client.Call(p.Client, walk, input{DY: 1}))
 	}
 	p.Send(now)

@@ -154,7 +154,7 @@ func besiege(tb testing.TB, players, seconds int) siege {
 	}
 	attackers.Wait()
 	s.elapsed = time.Since(start)
-	require.True(tb, late.Player().Joined(), "a player must be able to join during the flood")
+	require.True(tb, late.Player().InPlay(), "a player must be able to join during the flood")
 	s.leastUpdates = slices.MinFunc(honest, func(a, b *player) int { return a.updates - b.updates }).updates
 	s.noiseSent, s.heapGrowth = strangers.sent, liveHeap()-heap
 	return s

@@ -126,7 +126,7 @@ func joinWithPawn(g *rig.Game) *rig.Client {
 func addPlayer(g *rig.Game, c *rig.Client, login client.Login) (*client.Player, *server.Player) {
 	local, err := c.AddPlayer(login)
 	require.NoError(g.TB, err)
-	g.Until(local.Joined)
+	g.Until(local.InPlay)
 	return local, g.Server.OwningPlayer(g.Server.Entity(rig.Get[rep.Proxy](c.World(), local.Controller()).ID))
 }
 

@@ -90,7 +90,7 @@ func TestNothingRunsBeforeTheJoinHook(t *testing.T) {
 			c := g.Dial(client.Config{})
 			c.OnSpawn(func(s client.Spawn) {
 				if rig.Get[score](c.World(), s.Entity) != nil {
-					require.True(t, c.Client.Player().Joined(), "an actor came before the join")
+					require.True(t, c.Client.Player().InPlay(), "an actor came before the join")
 				}
 			})
 			client.Handle(c.Client, tellOnce, func(r client.Request, _ note) {

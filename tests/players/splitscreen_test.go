@@ -117,7 +117,7 @@ func TestSplitScreenRefusalsSpareTheConnection(t *testing.T) {
 		second.Kick("")
 		requireLeaves(local, wire.ErrKicked)
 		g.Settle()
-		require.True(t, c.Client.Player().Joined())
+		require.True(t, c.Client.Player().InPlay())
 		require.Equal(t, 1, entityCount(g.World))
 		require.Equal(t, 1, entityCount(c.World()))
 	})
@@ -153,7 +153,7 @@ func TestSplitScreenChurn(t *testing.T) {
 		g.Settle()
 		playing := 1
 		for _, p := range locals {
-			if p.Joined() {
+			if p.InPlay() {
 				playing++
 				require.Equal(t, p, c.OwningPlayer(p.Pawn()))
 			}

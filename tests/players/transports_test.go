@@ -84,7 +84,7 @@ func TestStandaloneGameSurvivesAStall(t *testing.T) {
 		g.now = g.now.Add(time.Hour)
 	}
 	g.frames(t, 10)
-	require.True(t, g.client.Player().Joined())
+	require.True(t, g.client.Player().InPlay())
 }
 
 // CONN-1: the host of a listen server, and players from two networks, share one game.

@@ -30,7 +30,7 @@ func TestHardTravel(t *testing.T) {
 		crate, settings, oldID := g.Spawn(score{}), rig.Create(g.World, hud{}), c.Player.ID()
 		g.Settle()
 		require.NoError(t, g.Server.HardTravel("cave"))
-		g.Until(func() bool { require.NoError(t, c.Err); return c.Map() == "cave" && local.Joined() })
+		g.Until(func() bool { require.NoError(t, c.Err); return c.Map() == "cave" && local.InPlay() })
 		g.Await(c)
 		g.Settle()
 

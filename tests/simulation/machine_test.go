@@ -233,7 +233,7 @@ func (m *machine) checkWorld() {
 // play does what a player and the client's systems might in a frame.
 func (m *machine) play() {
 	g := m.game
-	if m.Player().Joined() && g.chance(g.chatter) {
+	if m.Player().InPlay() && g.chance(g.chatter) {
 		m.callServer()
 	}
 	if !g.chance(g.restlessness) {
@@ -275,7 +275,7 @@ func (m *machine) callServer() {
 // lack describes something in which the client has yet to catch up with the server, or is empty.
 func (m *machine) lack() string {
 	g, s := m.game, m.session
-	if !m.Player().Joined() || len(s.players) == 0 || s.journey != g.journey || m.Map() != g.server.Map() {
+	if !m.Player().InPlay() || len(s.players) == 0 || s.journey != g.journey || m.Map() != g.server.Map() {
 		return "it is not in play on the server's map"
 	}
 	for _, a := range g.actors {

@@ -68,7 +68,7 @@ func joinAt(g *rig.Game, x, y float64) *rig.Client {
 func joinSplit(g *rig.Game, c *rig.Client) (*client.Player, *server.Player) {
 	local, err := c.AddPlayer(client.Login{})
 	require.NoError(g.TB, err)
-	g.Until(local.Joined)
+	g.Until(local.InPlay)
 	return local, g.Server.OwningPlayer(g.Server.Entity(rig.Get[rep.Proxy](c.World(), local.Controller()).ID))
 }
 

@@ -33,7 +33,7 @@ func Example() {
 	site := httptest.NewServer(mux)
 	defer site.Close()
 	cl := must(client.New(&clientWorld, schema, web.NewDialer(site.URL+"/connect"), client.Config{}))
-	for ticks := time.Tick(srv.TickInterval()); !cl.Player().Joined(); {
+	for ticks := time.Tick(srv.TickInterval()); !cl.Player().InPlay(); {
 		now := <-ticks
 		check(srv.Receive(now))
 		srv.Send(now)

@@ -107,7 +107,7 @@ func (g *Game) Dial() *Client {
 
 // Await steps until the client has joined.
 func (c *Client) Await() {
-	c.game.Until(c.Client.Player().Joined)
+	c.game.Until(c.Client.Player().InPlay)
 	id := Get[rep.Proxy](c.World(), c.Client.Player().Controller()).ID
 	c.Player = c.game.Server.OwningPlayer(c.game.Server.Entity(id))
 }
