@@ -116,12 +116,12 @@ func TestCongestionLowersTheRate(t *testing.T) {
 		g.Run(2 * time.Second)
 		wanted := byteRate(g, c, 2*time.Second)
 		narrow := open
-		narrow.BytesPerSecond = int(wanted / 4)
+		narrow.ByteRate = int(wanted / 4)
 		c.Link.SetConditions(open, narrow)
 		g.Run(5 * time.Second)
 		// Longer than the link remembers its least round trip.
 		for range max(1, scaled(4)) {
-			require.InEpsilon(t, narrow.BytesPerSecond, byteRate(g, c, 20*time.Second), 0.3)
+			require.InEpsilon(t, narrow.ByteRate, byteRate(g, c, 20*time.Second), 0.3)
 		}
 		mend(c, open)
 		g.Run(10 * time.Second)

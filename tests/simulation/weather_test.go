@@ -68,7 +68,7 @@ func (m *machine) changeWeather() {
 		case 3, 4:
 			m.bursts = true
 		case 5:
-			down.BytesPerSecond = oneOf(g, 2000, 10000)
+			down.ByteRate = oneOf(g, 2000, 10000)
 		case 6:
 			m.clock = m.clock.Add(oneOf(g, -time.Hour, 200*time.Millisecond))
 		}

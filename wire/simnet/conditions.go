@@ -25,8 +25,8 @@ type Conditions struct {
 	Loss float64
 	// Duplicate is the chance, from 0 to 1, that a datagram arrives twice. The copy has its own jitter.
 	Duplicate float64
-	// BytesPerSecond limits the bandwidth; datagrams queue for it. Headers are not counted. Zero means no limit.
-	BytesPerSecond int
+	// ByteRate is the most bytes a second, headers aside; datagrams queue for it. Zero means no limit.
+	ByteRate int
 	// MaxQueueDelay is the longest that a datagram queues for bandwidth. One that would wait longer is dropped.
 	// Zero means 250 ms.
 	MaxQueueDelay time.Duration
@@ -42,7 +42,7 @@ func (c Conditions) Validate() error {
 		checkRange("Jitter", c.Jitter, maxDelay),
 		checkRange("Loss", c.Loss, 1),
 		checkRange("Duplicate", c.Duplicate, 1),
-		checkRange("BytesPerSecond", c.BytesPerSecond, 1<<31-1),
+		checkRange("ByteRate", c.ByteRate, 1<<31-1),
 		checkRange("MaxQueueDelay", c.MaxQueueDelay, maxDelay),
 	)
 }
@@ -107,14 +107,14 @@ func (s *shaper) carry(now time.Time, c Conditions, v Verdict, data []byte, to *
 
 // queue returns when the last of size bytes gets past the bandwidth limit, or false if the queue is full.
 func (s *shaper) queue(now time.Time, c Conditions, size int) (time.Time, bool) {
-	if c.BytesPerSecond == 0 {
+	if c.ByteRate == 0 {
 		return now, true
 	}
 	start := later(now, s.idleAt)
 	if start.Sub(now) > cmp.Or(c.MaxQueueDelay, defaultMaxQueueDelay) {
 		return time.Time{}, false
 	}
-	s.idleAt = start.Add(time.Duration(size) * time.Second / time.Duration(c.BytesPerSecond))
+	s.idleAt = start.Add(time.Duration(size) * time.Second / time.Duration(c.ByteRate))
 	return s.idleAt, true
 }
 

@@ -14,7 +14,7 @@ type Config struct {
 	// Seed decides every random draw.
 	Seed uint64
 	// Conditions apply to both directions of each link, until [Dialer.SetConditions] changes them.
-	Conditions
+	Conditions Conditions
 }
 
 // Network is a simulated network. Its transports keep the network's time, and ignore the time that they are passed.

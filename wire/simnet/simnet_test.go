@@ -158,7 +158,7 @@ func TestLossAndDuplicationMatchTheirChances(t *testing.T) {
 }
 
 func TestBandwidthLimitDelaysAndThenDrops(t *testing.T) {
-	p := newPair(t, 0, simnet.Conditions{BytesPerSecond: 10_000, MaxQueueDelay: 100 * ms})
+	p := newPair(t, 0, simnet.Conditions{ByteRate: 10_000, MaxQueueDelay: 100 * ms})
 	p.server.send(upTo(50)...) // 10 ms each
 	p.Advance(30 * ms)
 	assert.Equal(t, []int{0, 1, 2}, p.client.numbers(t))
@@ -272,7 +272,7 @@ func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
 }
 
 func TestMisusePanicsWithTheFix(t *testing.T) {
-	for _, c := range []simnet.Conditions{{Latency: -1}, {Jitter: -1}, {Duplicate: math.NaN()}, {BytesPerSecond: -1}} {
+	for _, c := range []simnet.Conditions{{Latency: -1}, {Jitter: -1}, {Duplicate: math.NaN()}, {ByteRate: -1}} {
 		assert.Error(t, c.Validate())
 	}
 	assert.PanicsWithError(t, "simnet: Loss is 20: set it between 0 and 1", func() {
