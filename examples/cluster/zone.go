@@ -36,10 +36,10 @@ func startHost(ctx context.Context, conn *nats.Conn, number int, o options, out 
 		return nil, errors.Join(err, listener.Close())
 	}
 	zone, err := cluster.Join(ctx, conn, srv, cluster.Config{
-		Name:      zoneNames[number],
-		Addresses: []string{listener.Addr().String()},
-		Replicas:  o.replicas,
-		Carry:     []cluster.Carried{cluster.Carry[Diary]("diary")},
+		Name:            zoneNames[number],
+		PublicAddresses: []string{listener.Addr().String()},
+		Replicas:        o.replicas,
+		Carry:           []cluster.Carried{cluster.Carry[Diary]("diary")},
 	})
 	if err != nil {
 		return nil, errors.Join(err, srv.Close())
@@ -57,7 +57,7 @@ func startHost(ctx context.Context, conn *nats.Conn, number int, o options, out 
 		_, _, goal, _ := h.pawns.Get(r.Player.Pawn())
 		*goal = to
 	})
-	cluster.Handle(zone, milestone, func(d cluster.Delivery, m Milestone) {
+	cluster.OnMessage(zone, milestone, func(d cluster.Delivery, m Milestone) {
 		out.Printf("%s hears from %s: user %d has crossed %d borders", zone.Name(), d.From, m.User, m.Crossings)
 	})
 	out.Printf("%s is up at %s", zone.Name(), listener.Addr())

@@ -40,7 +40,7 @@ func newShuttle(tb testing.TB, nodeCount, players int) *shuttle {
 		z.server, err = server.New(z.world, schema, listener, server.Config{})
 		require.NoError(tb, err)
 		z.Zone, err = cluster.Join(w.context(), w.nodes.connect(nil).conn, z.server, cluster.Config{
-			Name: name, Addresses: []string{listener.Addr().String()}, Carry: carried, Lease: time.Minute,
+			Name: name, PublicAddresses: []string{listener.Addr().String()}, Carry: carried, Lease: time.Minute,
 		})
 		require.NoError(tb, err)
 		z.OnArrive(func(a cluster.Arrival) {

@@ -20,8 +20,8 @@ type Config struct {
 
 	// Name is unique in the world: 1 to 64 ASCII letters, digits, '-' and '_'.
 	Name string
-	// Addresses are where clients reach the zone. A [Door] puts them in tokens: see udp.Config.PublicAddresses.
-	Addresses []string
+	// PublicAddresses are where clients reach the zone. A [Door] puts them in tokens, as in udp.Config.
+	PublicAddresses []string
 	// DialTarget is what a client's dialer is given for a handoff to this zone, in up to 1,000 bytes. Empty means
 	// "?zone=" and the name, which a udp.Dialer resolves against the URL of [Door.TokenHandler].
 	DialTarget string
@@ -79,7 +79,7 @@ func (c *Config) complete() error {
 	c.LoginTimeout = cmp.Or(c.LoginTimeout, 90*time.Second)
 	return errors.Join(
 		checkName("Name", c.Name),
-		checkRange("the number of Addresses", len(c.Addresses), 0, maxAddresses),
+		checkRange("the number of PublicAddresses", len(c.PublicAddresses), 0, maxAddresses),
 		checkRange("the length of DialTarget", len(c.DialTarget), 1, maxDialTarget),
 		checkRange("Capacity", c.Capacity, 1, 1<<24),
 		checkRange("Lease", c.Lease, minLease, maxLease),

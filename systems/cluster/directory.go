@@ -13,8 +13,8 @@ import (
 
 // ZoneInfo is a zone as the directory lists it. It is at most a tenth of the zone's lease old.
 type ZoneInfo struct {
-	Name      string
-	Addresses []string
+	Name            string
+	PublicAddresses []string
 	// Players counts those in play and those on their way in.
 	Players, Capacity int
 	// Fingerprint covers the schema and [Config.Carry]. It is the same for two zones that can hand each other players.

@@ -7,6 +7,6 @@
 //   - Meet a player, new or restored: [Zone.OnArrive].
 //   - Move a player or an actor: [Zone.Handoff], [Zone.HandoffActor], [Zone.OnDepart].
 //   - Take unreplicated data along: [Config.Carry]. Save a player: [Zone.Checkpoint].
-//   - Exchange messages: [NewMessage], [Handle], [SendToZone], [Broadcast], [SendToPlayer].
+//   - Exchange messages: [NewMessage], [OnMessage], [SendToZone], [Broadcast], [SendToPlayer].
 //   - Watch: [Zone.Zones], [Zone.OnLease], [Zone.Leased].
 package cluster

@@ -170,9 +170,9 @@ func (d *Door) token(r *http.Request, user udp.User) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	issuer, err := d.issuer(zone.Addresses)
+	issuer, err := d.issuer(zone.PublicAddresses)
 	if err != nil {
-		return nil, fmt.Errorf("the Addresses of zone %s: %w", zone.Name, err)
+		return nil, fmt.Errorf("the PublicAddresses of zone %s: %w", zone.Name, err)
 	}
 	return issuer.Token(user)
 }

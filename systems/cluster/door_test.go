@@ -60,7 +60,7 @@ func TestDoorRoutesToTheHolderOrAZoneWithRoom(t *testing.T) {
 func TestDoorIssuesTokensOnlyWhereTheyAreDue(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 1)
-	w.start("a", setup{Config: cluster.Config{Addresses: []string{"127.0.0.1:4000"}}})
+	w.start("a", setup{Config: cluster.Config{PublicAddresses: []string{"127.0.0.1:4000"}}})
 	w.start("unreachable", setup{})
 	places := map[uint64]string{1: "a", 2: "unreachable"}
 	door, err := cluster.OpenDoor(w.context(), w.nodes.connect(nil).conn, cluster.DoorConfig{

@@ -69,9 +69,9 @@ func startZone(ctx context.Context, conn *nats.Conn, name string) (*server.Serve
 	listener := must(udp.Listen("", udp.Config{Key: key}))
 	srv := must(server.New(&world, schema, listener, server.Config{}))
 	zone := must(cluster.Join(ctx, conn, srv, cluster.Config{
-		Name:      name,
-		Addresses: []string{listener.Addr().String()},
-		Carry:     []cluster.Carried{cluster.Carry[Wallet]("wallet")},
+		Name:            name,
+		PublicAddresses: []string{listener.Addr().String()},
+		Carry:           []cluster.Carried{cluster.Carry[Wallet]("wallet")},
 	}))
 	zone.OnArrive(func(a cluster.Arrival) {
 		if a.New {
@@ -93,7 +93,7 @@ func ExampleBroadcast() {
 
 	type Weather struct{ Rain float64 }
 	weather := cluster.NewMessage[Weather]("weather")
-	cluster.Handle(zone, weather, func(d cluster.Delivery, w Weather) {
+	cluster.OnMessage(zone, weather, func(d cluster.Delivery, w Weather) {
 		fmt.Println(d.From, "says", w.Rain)
 		isHeard = true
 	})

@@ -49,8 +49,8 @@ func (m Message[T]) mustBeDeclared() {
 	}
 }
 
-// Handle adds a handler for a message, however it was addressed. A message with no handler is dropped.
-func Handle[T any](z *Zone, m Message[T], handler func(Delivery, T)) (remove func()) {
+// OnMessage adds a handler for a message, however it was addressed. A message with no handler is dropped.
+func OnMessage[T any](z *Zone, m Message[T], handler func(Delivery, T)) (remove func()) {
 	m.mustBeDeclared()
 	if z.handlers[m.name] == nil {
 		z.handlers[m.name] = new(hooks.List[func(Delivery, []byte)])

@@ -23,7 +23,7 @@ func TestMessagesReachZonesInOrderPastBadOnes(t *testing.T) {
 	a, b := w.start("a", setup{}), w.start("b", setup{})
 	heard := map[string][]string{}
 	for _, z := range w.zones {
-		cluster.Handle(z.Zone, chat, func(d cluster.Delivery, text string) {
+		cluster.OnMessage(z.Zone, chat, func(d cluster.Delivery, text string) {
 			heard[z.Name()] = append(heard[z.Name()], d.From+": "+text)
 		})
 	}
@@ -59,7 +59,7 @@ func TestMessagesFollowAPlayerThroughHandoffs(t *testing.T) {
 	sender.OnUndelivered(func(u cluster.Undelivered) { undelivered = append(undelivered, u) })
 	sent, received := 0, 0
 	for z, other := range map[*zone]string{a: "b", b: "a"} {
-		cluster.Handle(z.Zone, count, func(d cluster.Delivery, number int) {
+		cluster.OnMessage(z.Zone, count, func(d cluster.Delivery, number int) {
 			// The count is kept in the player, so a delivery must also be in time to go along.
 			ledger := z.ledger(d.Player.Peer().UserID)
 			require.EqualValues(t, ledger.Minted, number)

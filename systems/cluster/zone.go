@@ -76,7 +76,7 @@ func Join(ctx context.Context, conn *nats.Conn, srv *server.Server, config Confi
 	if conn != nil && conn.Opts.NoEcho {
 		return nil, errors.New("cluster: a zone must hear its own messages; connect without nats.NoEcho")
 	}
-	config.Addresses = slices.Clone(config.Addresses)
+	config.PublicAddresses = slices.Clone(config.PublicAddresses)
 	z := &Zone{server: srv, config: config, cargo: newCargo(srv, config.Carry), results: make(chan func(), queueLength)}
 	z.byUser, z.byPlayer, z.applying = map[uint64]*hold{}, map[*server.Player]*hold{}, map[uint64]*applicant{}
 	z.ctx, z.stop = context.WithCancelCause(context.Background())
