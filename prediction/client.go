@@ -41,7 +41,7 @@ func NewClient(cl *client.Client) *End {
 	client.OnChange(cl, func(c client.Change[ledger]) { e.readLedger(c.Entity) })
 	client.OnChange(cl, e.readOrigin)
 	cl.OnDespawn(func(d client.Despawn) { e.lose(e.byActor[d.Entity]) })
-	cl.OnServerChange(func() {
+	cl.OnServerChange(func(client.ServerChange) {
 		for _, t := range e.tracks {
 			e.lose(t)
 		}

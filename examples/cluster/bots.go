@@ -89,9 +89,8 @@ func (c *crowd) add(dialer *udp.Dialer) error {
 	if err != nil {
 		return err
 	}
-	cl.OnServerChange(func() {
-		// At a login, the player has yet to join.
-		if cl.Player().InPlay() {
+	cl.OnServerChange(func(change client.ServerChange) {
+		if change.Handoff {
 			c.handoffs++
 		}
 	})

@@ -58,7 +58,7 @@ func NewClock(cl *client.Client, config ClockConfig) *Clock {
 		panic("cellcast: timeline.ClockConfig.Delay is negative; leave it zero for the default")
 	}
 	c := &Clock{client: cl, delay: Time(cmp.Or(config.Delay, 100*time.Millisecond))}
-	cl.OnServerChange(func() { c.estimate = estimate{} })
+	cl.OnServerChange(func(client.ServerChange) { c.estimate = estimate{} })
 	cl.AfterReceive(c.update)
 	return c
 }

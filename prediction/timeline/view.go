@@ -70,7 +70,7 @@ func Interpolate[T any](clock *Clock, motion Motion[T]) *View[T] {
 	}
 	client.OnChange(cl, v.add)
 	cl.OnDespawn(func(d client.Despawn) { delete(v.samples, d.Entity) })
-	cl.OnServerChange(func() { clear(v.samples) })
+	cl.OnServerChange(func(client.ServerChange) { clear(v.samples) })
 	return v
 }
 

@@ -57,14 +57,15 @@ type Client struct {
 	writer  wire.BitWriter
 	outbox  link.Outbox
 
-	onSpawn                                  hooks.List[func(Spawn)]
-	onDespawn                                hooks.List[func(Despawn)]
-	onJoin                                   hooks.List[func(*Player)]
-	onLeave                                  hooks.List[func(Leave)]
-	onPossess                                hooks.List[func(Possession)]
-	onVoice                                  hooks.List[func(Voice)]
-	onKeep                                   hooks.List[func(rep.Keep) bool]
-	afterReceive, beforeSend, onServerChange hooks.List[func()]
+	onSpawn                  hooks.List[func(Spawn)]
+	onDespawn                hooks.List[func(Despawn)]
+	onJoin                   hooks.List[func(*Player)]
+	onLeave                  hooks.List[func(Leave)]
+	onPossess                hooks.List[func(Possession)]
+	onVoice                  hooks.List[func(Voice)]
+	onKeep                   hooks.List[func(rep.Keep) bool]
+	onServerChange           hooks.List[func(ServerChange)]
+	afterReceive, beforeSend hooks.List[func()]
 }
 
 // request ends the present connection, and with dial starts another.
@@ -218,10 +219,6 @@ func (c *Client) TickInterval() time.Duration {
 	}
 	return c.conn.tickInterval
 }
-
-// OnServerChange adds a hook that runs when the client starts on a server, the first included, before any of that
-// server's state. Ticks start afresh, and after a handoff the entities that the client kept have new ids.
-func (c *Client) OnServerChange(hook func()) (remove func()) { return c.onServerChange.Add(hook) }
 
 // AfterReceive adds a hook that runs at the end of each Receive, for a package that works beside the client.
 func (c *Client) AfterReceive(hook func()) (remove func()) { return c.afterReceive.Add(hook) }

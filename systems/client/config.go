@@ -31,9 +31,15 @@ type Config struct {
 type Login struct {
 	// Credentials returns up to 8 KiB for the server, which may be bound to its challenge so that they cannot be
 	// replayed. It runs in Receive, once for each login. It may be nil.
-	Credentials func(challenge []byte) []byte
+	Credentials func(Challenge) []byte
 	// Options is up to 32 pairs, each name and value of up to 1 KiB.
 	Options map[string]string
+}
+
+// Challenge asks for a player's credentials.
+type Challenge struct {
+	// Data is fresh for each connection. The server's login hooks get it too.
+	Data []byte
 }
 
 func (l Login) validate() error {

@@ -82,6 +82,6 @@ func (c *Client) handleTakeover(next *conn, r *wire.BitReader) bool {
 			hooks.Run(&c.onLeave, Leave{other, &wire.CloseError{Reason: wire.ErrHandoff}})
 		}
 	}
-	hooks.Signal(&c.onServerChange)
+	hooks.Run(&c.onServerChange, ServerChange{Handoff: true})
 	return true
 }

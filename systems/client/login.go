@@ -13,6 +13,18 @@ import (
 
 // Login is Hello, Challenge, Login, Welcome, NetSpeed, and Loaded once the map is there.
 
+// ServerChange says that the client has started on a server.
+type ServerChange struct {
+	// Handoff is whether the server took over from another, so that the client has kept its world and its map.
+	Handoff bool
+}
+
+// OnServerChange adds a hook that runs when the client starts on a server, the first included, before any of that
+// server's state. Ticks start afresh, and after a handoff the entities that the client kept have new ids.
+func (c *Client) OnServerChange(hook func(ServerChange)) (remove func()) {
+	return c.onServerChange.Add(hook)
+}
+
 func (c *Client) sendMessage(conn *conn) { conn.link.SendReliable(link.Messages, c.writer.Bytes()) }
 
 // sendNumbers sends a control message that is only numbers.
@@ -44,7 +56,7 @@ func (c *Client) handleChallenge(conn *conn, r *wire.BitReader) bool {
 func (c *Client) sendLogin(conn *conn, p *Player) {
 	var credentials []byte
 	if p.login.Credentials != nil {
-		credentials = p.login.Credentials(slices.Clone(conn.challenge))
+		credentials = p.login.Credentials(Challenge{Data: slices.Clone(conn.challenge)})
 	}
 	if conn == c.conn {
 		p.state = asked
@@ -88,7 +100,7 @@ func (c *Client) handleWelcome(conn *conn, r *wire.BitReader) bool {
 	}
 	conn.phase = loading
 	c.sendNumbers(conn, protocol.NetSpeed, uint64(c.config.ByteRate))
-	hooks.Signal(&c.onServerChange)
+	hooks.Run(&c.onServerChange, ServerChange{})
 	c.journey.Start(c.journey.Map == "", name)
 	c.advanceJourney(conn)
 	return true

@@ -73,7 +73,7 @@ func (s *shuttle) dial(dialer *udp.Dialer) {
 	require.NoError(s.tb, err)
 	s.tb.Cleanup(func() { _ = cl.Close() })
 	updated, hasMoved := 0, false
-	cl.OnServerChange(func() { hasMoved = cl.Player().InPlay() })
+	cl.OnServerChange(func(c client.ServerChange) { hasMoved = c.Handoff })
 	client.OnChange(cl, func(c client.Change[Coins]) {
 		if c.Entity == cl.Player().Pawn() {
 			if hasMoved {

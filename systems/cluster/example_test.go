@@ -42,7 +42,7 @@ func Example() {
 	world := ecs.NewWorld()
 	cl := must(client.New(&world, schema, &udp.Dialer{URL: web.URL, Header: http.Header{"User": {"7"}}}, client.Config{}))
 	hasMoved := false
-	cl.OnServerChange(func() { hasMoved = cl.Player().InPlay() })
+	cl.OnServerChange(func(c client.ServerChange) { hasMoved = c.Handoff })
 
 	for ticks := time.Tick(town.TickInterval()); !hasMoved; {
 		now := <-ticks

@@ -28,7 +28,10 @@ func TestHandoffMovesEverythingAndTheClientKeepsItsEntities(t *testing.T) {
 	rig.Get[rep.Actor](a.world, rig.Get[Hero](a.world, a.Player(7).Pawn()).Mule).Instigator = rock
 	w.until("the client has it all", func() bool { return len(rig.All[Coins](bot.World())) == 4 })
 	pawn, purses, changes := bot.Player().Pawn(), rig.All[Coins](bot.World()), 0
-	bot.OnServerChange(func() { changes++ })
+	bot.OnServerChange(func(c client.ServerChange) {
+		changes++
+		assert.True(t, c.Handoff)
+	})
 	bot.OnLeave(func(client.Leave) { t.Error("the player left") })
 
 	require.NoError(t, a.Handoff(a.Player(7), "b"))

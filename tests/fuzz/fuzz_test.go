@@ -10,6 +10,7 @@ import (
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/rig"
+	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -54,7 +55,7 @@ func (t *table) tick(tb testing.TB) {
 func record(tb testing.TB) (fromClient, fromServer recording) {
 	t, servers := newTable(tb), &troupe{local: wire.NewLocal(), isServer: true}
 	traveller, changes := newGuest(tb, servers.local, "traveller"), 0
-	traveller.OnServerChange(func() { changes++ })
+	traveller.OnServerChange(func(client.ServerChange) { changes++ })
 	var said []frame
 	for range recordedTicks {
 		fromClient.relay(said, t.clients)
@@ -164,7 +165,7 @@ func TestTheRecordingsReplay(t *testing.T) {
 	for _, ticks := range [][][]frame{fromServer.messages, fromServer.datagrams} {
 		servers := &troupe{local: wire.NewLocal(), isServer: true}
 		g, changes := newGuest(t, servers.local, "traveller"), 0
-		g.OnServerChange(func() { changes++ })
+		g.OnServerChange(func(client.ServerChange) { changes++ })
 		servers.perform(slices.Concat(ticks...), func() { require.NoError(t, g.frame()) })
 		require.Zero(t, g.Stats().BadPackets)
 		require.Equal(t, 2, changes)

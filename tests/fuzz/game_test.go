@@ -249,7 +249,7 @@ func newGuest(tb testing.TB, local *wire.Local, name string) *guest {
 	world := ecs.NewWorld(4)
 	cl, err := client.New(&world, schema, anywhere{local}, client.Config{
 		LoadMap: loadMap(&world),
-		Login:   client.Login{Options: map[string]string{"name": name}, Credentials: func(challenge []byte) []byte { return challenge }},
+		Login:   client.Login{Options: map[string]string{"name": name}, Credentials: func(c client.Challenge) []byte { return c.Data }},
 	})
 	require.NoError(tb, err)
 	g := &guest{Client: cl, end: prediction.NewClient(cl)}

@@ -37,9 +37,9 @@ func TestLoginStepsRunInOrder(t *testing.T) {
 		g.Server.OnStart(func(*server.Player) { step("start") })
 		c := g.Dial(client.Config{
 			LoadMap: func(l *rep.MapLoad) { load = l; step("load " + l.Name()) },
-			Login: client.Login{Options: map[string]string{"team": "red"}, Credentials: func(challenge []byte) []byte {
+			Login: client.Login{Options: map[string]string{"team": "red"}, Credentials: func(challenge client.Challenge) []byte {
 				step("credentials")
-				return append([]byte("signed "), challenge...)
+				return append([]byte("signed "), challenge.Data...)
 			}},
 		})
 		c.OnJoin(func(p *client.Player) { step("client join"); require.False(t, p.Controller().IsZero()) })
@@ -219,7 +219,7 @@ func TestLargestLogin(t *testing.T) {
 			require.Equal(t, options, l.Options)
 			l.Accept(nil)
 		})
-		config := client.Config{Login: client.Login{Options: options, Credentials: func([]byte) []byte { return credentials }}}
+		config := client.Config{Login: client.Login{Options: options, Credentials: func(client.Challenge) []byte { return credentials }}}
 		g.Await(g.Dial(config))
 		credentials = append(credentials, 7)
 		require.ErrorIs(t, awaitClose(g, g.Dial(config)), wire.ErrRefused)

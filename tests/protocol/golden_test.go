@@ -115,7 +115,7 @@ var (
 // The tour has every kind of packet, bunch and message.
 func TestTheTour(t *testing.T) {
 	s := newSession(t, tour, tourDeclared, client.Login{
-		Credentials: func([]byte) []byte { return []byte("secret") }, Options: map[string]string{"name": "Ada"},
+		Credentials: func(client.Challenge) []byte { return []byte("secret") }, Options: map[string]string{"name": "Ada"},
 	})
 	srv, second := s.servers[0], s.listen("2")
 	world := srv.World()
