@@ -4,7 +4,12 @@ import (
 	"time"
 
 	"github.com/mlange-42/arche/ecs"
+
+	"github.com/cellcast/cellcast/prediction/internal/message"
 )
+
+// Resolution is the step of a client's [Clock].
+const Resolution = 100 * time.Microsecond
 
 // Clock is the time in which one predicted actor lives, so that a duration is the same at both ends whatever the
 // latency. A client's starts at zero. A server's stays near its own Unix time, and so means the same on another server.
@@ -96,7 +101,7 @@ func (c *Clock) Skew() time.Duration {
 func (c *Clock) Driven() bool { return c.driven }
 
 // Drive has the clock move only by [Clock.Advance], or follow real time again. A driver on a server must keep the
-// clock within about [MaxLead] of real time, whatever the client says.
+// clock within about 250 ms of real time, whatever the client says.
 func (c *Clock) Drive(driven bool) {
 	c.now, c.skew = c.Now(), c.Skew()
 	c.driven, c.reached, c.offset = driven, c.now-c.skew, c.now-c.end.realTime()
@@ -129,7 +134,7 @@ func (c *Clock) admit(at time.Duration) time.Duration {
 	// The skew settles on that of the quickest request, so that the others are judged as if they had been as quick.
 	judged := now
 	if c.heard {
-		judged = min(max(at+c.skew, now-MaxLead, c.latest), now)
+		judged = min(max(at+c.skew, now-message.MaxLead, c.latest), now)
 	}
 	c.heard, c.latest, c.skew = true, judged, judged-at
 	return judged

@@ -142,7 +142,7 @@ func forge[T any](f *forgery, name string, arguments T) {
 
 // requireNoGain checks the cheat's pawn against the time that has passed, and that the honest client noticed nothing.
 func (f *forgery) requireNoGain(t testing.TB) {
-	allowed := f.Net.Now().Sub(f.start) + prediction.MaxLead
+	allowed := f.Net.Now().Sub(f.start) + message.MaxLead
 	if track := playtest.Get[Track](f.World, f.pawn); track != nil {
 		require.LessOrEqual(t, track.X, allowed.Seconds())
 	}

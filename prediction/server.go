@@ -128,7 +128,7 @@ func (e *End) runRequests(t *track) {
 	for len(t.queue) > 0 && t.runs < maxRunsPerTick && e.window == nil {
 		r := t.queue[0]
 		at := time.Duration(r.header.At) * Resolution
-		early := t.clock.driven && at > t.clock.reached && e.realTime()-r.arrived < MaxLead
+		early := t.clock.driven && at > t.clock.reached && e.realTime()-r.arrived < message.MaxLead
 		if early || Key(r.header.Key) != t.last.plus(1) {
 			return
 		}

@@ -72,7 +72,7 @@ func (w *Window) Player() *server.Player {
 }
 
 // Time returns when the action was made, on the actor's [Clock]. Judge cooldowns and rates by it: latency does not
-// change the time between two actions, and a lying client gains at most [MaxLead] in all.
+// change the time between two actions, and a lying client gains at most 250 ms in all.
 func (w *Window) Time() time.Duration { return w.time }
 
 // Pending reports whether the key has yet to end. It is false as soon as the world holds the results, even in a hook

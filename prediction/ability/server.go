@@ -7,6 +7,7 @@ import (
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/prediction/internal/message"
 	"github.com/cellcast/cellcast/systems/server"
 )
 
@@ -150,7 +151,7 @@ func (s *System) age(entity ecs.Entity) {
 	state.dropEffects(func(a active) bool {
 		if a.isCooldown() {
 			// A request may be dated this far back.
-			return a.Span.left(now) <= -prediction.MaxLead
+			return a.Span.left(now) <= -message.MaxLead
 		}
 		return a.Span.left(now) <= 0 && !s.isDue(&a, now)
 	})
@@ -209,7 +210,7 @@ func (s *System) followOwner(entity ecs.Entity, state *set) (needsClock bool) {
 func (s *set) redate(clock *prediction.Clock, grace time.Duration) {
 	// A driven clock slips only when moves are lost or dropped, and effects that bear on movement must then follow exactly.
 	// Any other wanders with the latency.
-	skew, slack := clock.Skew(), prediction.MaxLead
+	skew, slack := clock.Skew(), message.MaxLead
 	if clock.Driven() {
 		slack = 0
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/prediction/internal/message"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/prediction/movement"
 	"github.com/cellcast/cellcast/wire/simnet"
@@ -155,7 +156,7 @@ func TestFastClockGainsNothing(t *testing.T) {
 	start := g.Server.Now()
 	g.Tick = func() {
 		lead := ran - g.Server.Now().Sub(start)
-		require.LessOrEqual(t, lead-leastLead, prediction.MaxLead)
+		require.LessOrEqual(t, lead-leastLead, message.MaxLead)
 		leastLead = min(leastLead, lead)
 	}
 	r.input, r.Speed = Stick{X: 1}, 2

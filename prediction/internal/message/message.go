@@ -1,6 +1,11 @@
 // Package message holds what a predicting client sends. The server trusts none of it.
 package message
 
+import "time"
+
+// MaxLead is the most time that a client can gain on the server, over any span, by lying about its clock.
+const MaxLead = 250 * time.Millisecond
+
 // MaxNested is the most keys that travel with a request's own.
 const MaxNested = 15
 
