@@ -2,11 +2,17 @@ package prediction_test
 
 import (
 	"fmt"
+	"log"
 	"time"
+
+	"github.com/mlange-42/arche/ecs"
+	"github.com/mlange-42/arche/generic"
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction"
-	"github.com/cellcast/cellcast/prediction/internal/playtest"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire/simnet"
 )
 
 type Wallet struct {
@@ -24,12 +30,12 @@ var buy = prediction.NewAction[Purchase]("buy")
 // The client takes the price off what it shows at once. The world keeps the server's value, and each pending price is
 // held beside it until its key ends, so the sum is right in every frame.
 func Example() {
-	game := playtest.New(rep.NewSchema("shop/1", rep.Component[Wallet]("wallet"), buy), 1, playtest.Slow)
-	srv, cl := game.Server, game.Dial()
+	srv, cl, play := connect(rep.NewSchema("shop/1", rep.Component[Wallet]("wallet"), buy))
+	wallets, seen := generic.NewMap[Wallet](srv.World()), generic.NewMap[Wallet](cl.World())
 
 	atServer := prediction.NewServer(srv)
 	prediction.Handle(atServer, buy, func(w *prediction.Window, p Purchase) error {
-		wallet := playtest.Get[Wallet](srv.World(), w.Actor())
+		wallet := wallets.Get(w.Actor())
 		if wallet.Coins < p.Price {
 			return ErrTooPoor
 		}
@@ -37,7 +43,7 @@ func Example() {
 		return nil
 	})
 
-	atClient := prediction.NewClient(cl.Client)
+	atClient := prediction.NewClient(cl)
 	var spent int32
 	prediction.Handle(atClient, buy, func(w *prediction.Window, p Purchase) error {
 		spent += p.Price
@@ -47,11 +53,12 @@ func Example() {
 		})
 	})
 
-	cl.Await()
-	cl.Player.Possess(playtest.Spawn(srv.World(), Wallet{Coins: 10}))
-	game.Run(time.Second)
-	pawn := cl.Pawn()
-	show := func() { fmt.Println("coins:", playtest.Get[Wallet](cl.World(), pawn).Coins-spent) }
+	pawns := generic.NewMap2[rep.Actor, Wallet](srv.World())
+	srv.OnJoin(func(p *server.Player) { p.Possess(pawns.NewWith(&rep.Actor{}, &Wallet{Coins: 10})) })
+	play()
+	play()
+	pawn := cl.Player().Pawn()
+	show := func() { fmt.Println("coins:", seen.Get(pawn).Coins-spent) }
 
 	for range 2 {
 		if _, err := prediction.Do(atClient, buy, pawn, Purchase{Price: 6}); err != nil {
@@ -59,7 +66,7 @@ func Example() {
 		}
 		show()
 	}
-	game.Run(time.Second)
+	play()
 	show()
 	fmt.Println("rejected:", atClient.Stats().Rejected)
 	// Output:
@@ -67,4 +74,29 @@ func Example() {
 	// coins: -2
 	// coins: 4
 	// rejected: 1
+}
+
+// connect returns a server and a client that are 100 ms apart, and a function that runs both for a second.
+func connect(schema *rep.Schema) (srv *server.Server, cl *client.Client, play func()) {
+	network := simnet.New(simnet.Config{Conditions: simnet.Conditions{Latency: 100 * time.Millisecond}})
+	serverWorld, clientWorld := ecs.NewWorld(), ecs.NewWorld()
+	srv, err := server.New(&serverWorld, schema, network.Listen("game"), server.Config{})
+	check(err)
+	cl, err = client.New(&clientWorld, schema, network.Dialer("game"), client.Config{})
+	check(err)
+	return srv, cl, func() {
+		for range 30 {
+			now := network.Advance(srv.TickInterval())
+			check(srv.Receive(now))
+			srv.Send(now)
+			check(cl.Receive(now))
+			cl.Send(now)
+		}
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
 }

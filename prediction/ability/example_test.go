@@ -2,15 +2,19 @@ package ability_test
 
 import (
 	"fmt"
+	"log"
 	"time"
 
+	"github.com/mlange-42/arche/ecs"
 	"github.com/mlange-42/arche/generic"
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/ability"
-	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/prediction/movement"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire/simnet"
 )
 
 const (
@@ -51,27 +55,29 @@ func Example() {
 	rules := ability.NewRules(Mana.Within(0, 100), Whoosh, fireball, burn)
 	schema := rep.NewSchema("mages/1", rules, rep.Component[Projectile]("projectile"))
 
-	game := playtest.New(schema, 1, playtest.Slow)
-	srv, cl := game.Server, game.Dial()
+	srv, cl, play := connect(schema)
 	atServer := ability.NewSystem(prediction.NewServer(srv), rules)
-	atClient := ability.NewSystem(prediction.NewClient(cl.Client), rules)
+	atClient := ability.NewSystem(prediction.NewClient(cl), rules)
 	atClient.OnCue(func(e ability.CueEvent) { fmt.Println("cue:", e.Cue) })
-	cl.Await()
-	pawn := playtest.Create(srv.World(), rep.Actor{})
-	cl.Player.Possess(pawn)
+	pawns := generic.NewMap1[rep.Actor](srv.World())
+	pawn := pawns.New()
+	srv.OnJoin(func(p *server.Player) { p.Possess(pawn) })
+	play()
 
 	// At the server:
 	atServer.Give(pawn, ability.Values{Health: 100, Mana: 100}, fireball)
 
-	game.Run(time.Second)
+	play()
 	// At the client:
-	me := atClient.Of(cl.Pawn())
+	me := atClient.Of(cl.Player().Pawn())
 	err := fireball.Activate(me, Aim{Angle: 1})
 	fmt.Println(err, me.Value(Mana), fireball.Cooldown(me))
 
 	fmt.Println(fireball.Activate(me, Aim{}))
-	game.Run(time.Second)
-	fmt.Println(me.Value(Mana), playtest.Count[Projectile](cl.World()))
+	play()
+	projectiles := generic.NewFilter1[Projectile]().Query(cl.World())
+	defer projectiles.Close()
+	fmt.Println(me.Value(Mana), projectiles.Count())
 	// Output:
 	// cue: whoosh
 	// <nil> 80 1s
@@ -108,28 +114,52 @@ var (
 // An effect starts and ends at the same move at both ends, so a dash needs no correction.
 func Example_dash() {
 	rules := ability.NewRules(dash, haste)
-	game := playtest.New(rep.NewSchema("dash/1", rules, walk), 1, playtest.Slow)
-	cl := game.Dial()
-	serverEnd, clientEnd := prediction.NewServer(game.Server), prediction.NewClient(cl.Client)
+	srv, cl, play := connect(rep.NewSchema("dash/1", rules, walk))
+	serverEnd, clientEnd := prediction.NewServer(srv), prediction.NewClient(cl)
 	atServer, atClient := ability.NewSystem(serverEnd, rules), ability.NewSystem(clientEnd, rules)
 	movement.NewServer(serverEnd, walk)
 	moves := movement.NewClient(clientEnd, walk)
-	cl.Await()
-	pawn := playtest.Spawn(game.World, Body{})
-	cl.Player.Possess(pawn)
+	pawns := generic.NewMap2[rep.Actor, Body](srv.World())
+	pawn := pawns.New()
+	srv.OnJoin(func(p *server.Player) { p.Possess(pawn) })
 	atServer.Give(pawn, ability.Values{Speed: 5}, dash)
-	game.Run(time.Second)
+	play()
+	play()
 
 	dashes := 0
-	cl.Frame = func(elapsed time.Duration) {
-		if dash.Activate(atClient.Of(cl.Pawn()), struct{}{}) == nil {
+	cl.AfterReceive(func() {
+		if dash.Activate(atClient.Of(cl.Player().Pawn()), struct{}{}) == nil {
 			dashes++
 		}
-		if err := moves.Move(cl.Pawn(), Stick{X: 1}, elapsed); err != nil {
-			fmt.Println(err)
-		}
-	}
-	game.Run(2 * time.Second)
+		check(moves.Move(cl.Player().Pawn(), Stick{X: 1}, srv.TickInterval()))
+	})
+	play()
+	play()
 	fmt.Println(dashes, "dashes,", moves.Stats().Corrections, "corrections")
 	// Output: 3 dashes, 0 corrections
+}
+
+// connect returns a server and a client that are 100 ms apart, and a function that runs both for a second.
+func connect(schema *rep.Schema) (srv *server.Server, cl *client.Client, play func()) {
+	network := simnet.New(simnet.Config{Conditions: simnet.Conditions{Latency: 100 * time.Millisecond}})
+	serverWorld, clientWorld := ecs.NewWorld(), ecs.NewWorld()
+	srv, err := server.New(&serverWorld, schema, network.Listen("game"), server.Config{})
+	check(err)
+	cl, err = client.New(&clientWorld, schema, network.Dialer("game"), client.Config{})
+	check(err)
+	return srv, cl, func() {
+		for range 30 {
+			now := network.Advance(srv.TickInterval())
+			check(srv.Receive(now))
+			srv.Send(now)
+			check(cl.Receive(now))
+			cl.Send(now)
+		}
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
 }

@@ -2,12 +2,18 @@ package movement_test
 
 import (
 	"fmt"
+	"log"
 	"time"
+
+	"github.com/mlange-42/arche/ecs"
+	"github.com/mlange-42/arche/generic"
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction"
-	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/prediction/movement"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire/simnet"
 )
 
 type Position struct {
@@ -27,16 +33,16 @@ var stroll = movement.New("position", movement.Config[Position, Stick]{
 }, rep.Locates("X", "Y"))
 
 func Example() {
-	game := playtest.New(rep.NewSchema("stroll/1", stroll), 1, playtest.Slow)
-	srv, cl := game.Server, game.Dial()
+	srv, cl, play := connect(rep.NewSchema("stroll/1", stroll))
 
 	movement.NewServer(prediction.NewServer(srv), stroll)
-	moves := movement.NewClient(prediction.NewClient(cl.Client), stroll)
+	moves := movement.NewClient(prediction.NewClient(cl), stroll)
 
-	cl.Await()
-	cl.Player.Possess(playtest.Spawn(srv.World(), Position{}))
-	game.Run(time.Second)
-	pawn, elapsed := cl.Pawn(), 100*time.Millisecond
+	pawns := generic.NewMap2[rep.Actor, Position](srv.World())
+	srv.OnJoin(func(p *server.Player) { p.Possess(pawns.New()) })
+	play()
+	play()
+	pawn, elapsed := cl.Player().Pawn(), 100*time.Millisecond
 
 	// Each frame, between Receive and Send:
 	err := moves.Move(pawn, Stick{X: 1}, elapsed)
@@ -44,10 +50,35 @@ func Example() {
 	behind, _ := moves.Confirmed(pawn)
 
 	fmt.Println(err, here.X, behind.X)
-	game.Run(time.Second)
+	play()
 	behind, _ = moves.Confirmed(pawn)
 	fmt.Println(behind.X, moves.Stats().Corrections)
 	// Output:
 	// <nil> 0.5 0
 	// 0.5 0
+}
+
+// connect returns a server and a client that are 100 ms apart, and a function that runs both for a second.
+func connect(schema *rep.Schema) (srv *server.Server, cl *client.Client, play func()) {
+	network := simnet.New(simnet.Config{Conditions: simnet.Conditions{Latency: 100 * time.Millisecond}})
+	serverWorld, clientWorld := ecs.NewWorld(), ecs.NewWorld()
+	srv, err := server.New(&serverWorld, schema, network.Listen("game"), server.Config{})
+	check(err)
+	cl, err = client.New(&clientWorld, schema, network.Dialer("game"), client.Config{})
+	check(err)
+	return srv, cl, func() {
+		for range 30 {
+			now := network.Advance(srv.TickInterval())
+			check(srv.Receive(now))
+			srv.Send(now)
+			check(cl.Receive(now))
+			cl.Send(now)
+		}
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
 }
