@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/internal/schema"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/ability"
@@ -100,7 +101,7 @@ func newForgery(t testing.TB, moving bool) *forgery {
 	other.Frame = func(elapsed time.Duration) { _ = f.honest.Move(other.Pawn(), false, elapsed) }
 	f.cheat.Await()
 	other.Await()
-	f.pawn, f.victim = playtest.Spawn(f.World, Tally{}), playtest.Spawn(f.World, Track{})
+	f.pawn, f.victim = rig.Create(f.World, Tally{}, rep.Actor{}), rig.Create(f.World, Track{}, rep.Actor{})
 	if moving {
 		f.World.Add(f.pawn, ecs.ComponentID[Track](f.World))
 	}
@@ -143,7 +144,7 @@ func forge[T any](f *forgery, name string, arguments T) {
 // requireNoGain checks the cheat's pawn against the time that has passed, and that the honest client noticed nothing.
 func (f *forgery) requireNoGain(t testing.TB) {
 	allowed := f.Net.Now().Sub(f.start) + message.MaxLead
-	if track := playtest.Get[Track](f.World, f.pawn); track != nil {
+	if track := rig.Get[Track](f.World, f.pawn); track != nil {
 		require.LessOrEqual(t, track.X, allowed.Seconds())
 	}
 	require.LessOrEqual(t, f.referee.shots, 1+int((allowed+100*time.Millisecond)/reload))
@@ -201,14 +202,14 @@ func TestForgedMoves(t *testing.T) {
 		forge(f, "track.moves", batch)
 		f.Run(40 * time.Millisecond)
 	}
-	require.InDelta(t, 0.001*(8+4+8), playtest.Get[Track](f.World, f.pawn).X, 1e-9)
+	require.InDelta(t, 0.001*(8+4+8), rig.Get[Track](f.World, f.pawn).X, 1e-9)
 }
 
 // MOVE-3: moves do not run until their sender has acknowledged the possession.
 func TestMovesNeedAcknowledgedPossession(t *testing.T) {
 	f := newForgery(t, true)
 	f.cheat.Player.Possess(ecs.Entity{})
-	playtest.Get[rep.Actor](f.World, f.pawn).Owner = f.cheat.Player.Controller()
+	rig.Get[rep.Actor](f.World, f.pawn).Owner = f.cheat.Player.Controller()
 	f.Run(200 * time.Millisecond)
 	f.cheat.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{Cut: true})
 	f.cheat.Player.Possess(f.pawn)
@@ -222,11 +223,11 @@ func TestMovesNeedAcknowledgedPossession(t *testing.T) {
 		f.Run(100 * time.Millisecond)
 	}
 	flood(8)
-	require.Zero(t, playtest.Get[Track](f.World, f.pawn).X)
+	require.Zero(t, rig.Get[Track](f.World, f.pawn).X)
 	f.cheat.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{})
 	f.Until(f.cheat.Player.PossessionAcknowledged)
 	flood(16)
-	require.Positive(t, playtest.Get[Track](f.World, f.pawn).X)
+	require.Positive(t, rig.Get[Track](f.World, f.pawn).X)
 }
 
 // dice turns a fuzzer's bytes into numbers that are mostly near a plausible one, and sometimes extreme.

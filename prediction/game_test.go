@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/wire/simnet"
@@ -82,7 +83,7 @@ func verdict(w *prediction.Window, deed Deed) error {
 func (s *side) handle(w *prediction.Window, deed Deed) error {
 	sum := &s.held
 	if w.Authority() {
-		sum = &playtest.Get[Tally](s.World(), w.Actor()).Sum
+		sum = &rig.Get[Tally](s.World(), w.Actor()).Sum
 	}
 	*sum += deed.Amount
 	err := w.Attach(prediction.SideEffect{
@@ -107,7 +108,7 @@ func newGame(t testing.TB, seed uint64, conditions simnet.Conditions) *game {
 	g := &game{Game: playtest.New(keySchema, seed, conditions), t: t}
 	g.server = newSide(prediction.NewServer(g.Server))
 	g.cl, g.client = g.join()
-	g.pawn = playtest.Spawn(g.World, Tally{})
+	g.pawn = rig.Create(g.World, Tally{}, rep.Actor{})
 	g.cl.Player.Possess(g.pawn)
 	g.Until(func() bool { return g.client.Clock(g.cl.Pawn()) != nil })
 	return g
@@ -134,8 +135,8 @@ func (g *game) settle() {
 	g.Run(time.Second)
 }
 
-func (g *game) truth() int32 { return playtest.Get[Tally](g.World, g.pawn).Sum }
+func (g *game) truth() int32 { return rig.Get[Tally](g.World, g.pawn).Sum }
 
 func (g *game) shown() int32 {
-	return playtest.Get[Tally](g.cl.World(), g.cl.Of(g.pawn)).Sum + g.client.held
+	return rig.Get[Tally](g.cl.World(), g.cl.Of(g.pawn)).Sum + g.client.held
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/message"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
@@ -68,10 +69,10 @@ func TestKeysAreTheOwners(t *testing.T) {
 	_, err := prediction.Do(watcher.End, act, other.Of(g.pawn), Deed{Amount: 1})
 	require.ErrorIs(t, err, prediction.ErrUnavailable)
 
-	g.server.more = func(w *prediction.Window, _ Deed) error { return w.Spawn(playtest.Create(g.World, Arrow{})) }
+	g.server.more = func(w *prediction.Window, _ Deed) error { return w.Spawn(rig.Create(g.World, Arrow{})) }
 	g.do(Deed{Amount: 1})
 	g.settle()
-	require.Equal(t, 1, playtest.Count[Arrow](other.World()))
+	require.Len(t, rig.All[Arrow](other.World()), 1)
 	for query := other.World().Query(ecs.All()); query.Next(); {
 		for _, id := range query.Ids() {
 			info, _ := ecs.ComponentInfo(other.World(), id)
@@ -246,12 +247,12 @@ func TestKeysAreBoundedAndWrap(t *testing.T) {
 func TestLossRejects(t *testing.T) {
 	for name, lose := range map[string]func(*game){
 		"actor":      func(g *game) { g.World.RemoveEntity(g.pawn) },
-		"ownership":  func(g *game) { g.cl.Player.Possess(playtest.Spawn(g.World, Tally{})) },
+		"ownership":  func(g *game) { g.cl.Player.Possess(rig.Create(g.World, Tally{}, rep.Actor{})) },
 		"connection": func(g *game) { g.cl.Disconnect() },
 		"server":     func(g *game) { g.cl.Connect("") },
 		"there and back": func(g *game) {
 			g.cl.Paused = true
-			g.cl.Player.Possess(playtest.Spawn(g.World, Tally{}))
+			g.cl.Player.Possess(rig.Create(g.World, Tally{}, rep.Actor{}))
 			g.Run(50 * time.Millisecond)
 			g.cl.Player.Possess(g.pawn)
 			g.Run(300 * time.Millisecond)
@@ -260,14 +261,14 @@ func TestLossRejects(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGame(t, 1, playtest.Slow)
-			g.client.more = func(w *prediction.Window, _ Deed) error { return w.Spawn(playtest.Create(g.cl.World(), Arrow{})) }
+			g.client.more = func(w *prediction.Window, _ Deed) error { return w.Spawn(rig.Create(g.cl.World(), Arrow{})) }
 			g.cl.Link.SetConditions(simnet.Conditions{Latency: time.Second}, playtest.Slow)
 			w := g.do(Deed{Amount: 1})
 			lose(g)
 			g.Run(700 * time.Millisecond)
 			require.ErrorIs(t, w.Err(), prediction.ErrLost)
 			require.Equal(t, []string{"undo 1"}, g.client.log)
-			require.Zero(t, playtest.Count[Arrow](g.cl.World()))
+			require.Empty(t, rig.All[Arrow](g.cl.World()))
 		})
 	}
 }
@@ -276,8 +277,8 @@ func TestLossRejects(t *testing.T) {
 func TestEnabledActorChangesHands(t *testing.T) {
 	g := newGame(t, 1, playtest.Bad)
 	other, next := g.join()
-	g.pawn = playtest.Spawn(g.World, Tally{})
-	actor := func() *rep.Actor { return playtest.Get[rep.Actor](g.World, g.pawn) }
+	g.pawn = rig.Create(g.World, Tally{}, rep.Actor{})
+	actor := func() *rep.Actor { return rig.Get[rep.Actor](g.World, g.pawn) }
 	actor().Owner, actor().Dormant = g.cl.Player.Controller(), true
 	g.server.Enable(g.pawn)
 	g.Run(time.Second)

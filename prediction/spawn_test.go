@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/repgraph"
@@ -20,7 +21,7 @@ func (g *game) shoot(then func(ecs.Entity)) {
 	for _, s := range []*side{g.client, g.server} {
 		s.more = func(w *prediction.Window, deed Deed) error {
 			for i := range int32(2) {
-				arrow := playtest.Create(s.World(), Arrow{2*deed.Amount + i})
+				arrow := rig.Create(s.World(), Arrow{2*deed.Amount + i})
 				require.NoError(g.t, w.Spawn(arrow))
 				if w.Authority() && then != nil {
 					then(arrow)
@@ -51,7 +52,7 @@ func TestStandInGivesWayToItsActor(t *testing.T) {
 		replaced := 0
 		g.client.OnReplace(func(r prediction.Replacement) {
 			replaced++
-			require.Equal(t, playtest.Get[Arrow](g.cl.World(), r.Actor), playtest.Get[Arrow](g.cl.World(), r.StandIn))
+			require.Equal(t, rig.Get[Arrow](g.cl.World(), r.Actor), rig.Get[Arrow](g.cl.World(), r.StandIn))
 			require.Equal(t, rep.Simulated, g.cl.Role(r.Actor))
 		})
 		var windows []*prediction.Window
@@ -81,8 +82,8 @@ func TestStandInOutlastsCatchUp(t *testing.T) {
 	g := newGame(t, 1, playtest.Slow)
 	g.shoot(func(arrow ecs.Entity) {
 		g.World.Add(arrow, ecs.ComponentID[Ballast](g.World))
-		for i := range playtest.Get[Ballast](g.World, arrow).Noise {
-			playtest.Get[Ballast](g.World, arrow).Noise[i] = g.Random.Uint32()
+		for i := range rig.Get[Ballast](g.World, arrow).Noise {
+			rig.Get[Ballast](g.World, arrow).Noise[i] = g.Random.Uint32()
 		}
 	})
 	replaced := 0
@@ -103,7 +104,7 @@ func TestStandInGoesWithoutItsActor(t *testing.T) {
 		"destroyed":  func(g *game) { g.shoot(g.World.RemoveEntity) },
 		"irrelevant": func(g *game) {
 			g.shoot(func(arrow ecs.Entity) {
-				*playtest.Get[rep.Actor](g.World, arrow) = rep.Actor{}
+				*rig.Get[rep.Actor](g.World, arrow) = rep.Actor{}
 				require.NoError(g.t, g.Server.SetRule(arrow, repgraph.Everyone, repgraph.Deny))
 			})
 		},

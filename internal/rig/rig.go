@@ -3,12 +3,10 @@ package rig
 
 import (
 	"math/rand/v2"
-	"reflect"
 	"testing"
 	"time"
 
 	"github.com/mlange-42/arche/ecs"
-	"github.com/mlange-42/arche/generic"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
@@ -92,8 +90,7 @@ func (g *Game) Dial(config client.Config) *Client {
 func (g *Game) Await(c *Client) *Client {
 	g.TB.Helper()
 	g.Until(c.Client.Player().InPlay)
-	controller := g.Server.Entity(Get[rep.Proxy](c.World(), c.Client.Player().Controller()).ID)
-	c.Player = g.Server.OwningPlayer(controller)
+	c.Player = g.Server.OwningPlayer(g.Server.Entity(c.Client.Player().ID()))
 	return c
 }
 
@@ -177,41 +174,3 @@ func (c *Client) Has(e ecs.Entity) bool { return !c.Of(e).IsZero() }
 
 // Seen returns a component of the client's copy of one of the server's entities, or nil.
 func Seen[T any](c *Client, e ecs.Entity) *T { return Get[T](c.World(), c.Of(e)) }
-
-// Get returns an entity's component, or nil if either is missing.
-func Get[T any](world *ecs.World, e ecs.Entity) *T {
-	if e.IsZero() || !world.Alive(e) {
-		return nil
-	}
-	return (*T)(world.Get(e, ecs.ComponentID[T](world)))
-}
-
-// Remove takes a component from an entity.
-func Remove[T any](world *ecs.World, e ecs.Entity) { world.Remove(e, ecs.ComponentID[T](world)) }
-
-// All returns the entities that have a component.
-func All[T any](world *ecs.World) (entities []ecs.Entity) {
-	for query := generic.NewFilter1[T]().Query(world); query.Next(); {
-		entities = append(entities, query.Entity())
-	}
-	return entities
-}
-
-// Create makes an entity with the given component values.
-func Create(world *ecs.World, components ...any) ecs.Entity {
-	e := world.NewEntity()
-	Set(world, e, components...)
-	return e
-}
-
-// Set writes component values, and adds those that the entity lacks.
-func Set(world *ecs.World, e ecs.Entity, components ...any) {
-	for _, component := range components {
-		value := reflect.ValueOf(component)
-		id := ecs.TypeID(world, value.Type())
-		if !world.Has(e, id) {
-			world.Add(e, id)
-		}
-		reflect.NewAt(value.Type(), world.Get(e, id)).Elem().Set(value)
-	}
-}

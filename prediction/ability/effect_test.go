@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/ability"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
@@ -50,7 +51,7 @@ func TestCurrentValue(t *testing.T) {
 // GAS-5: a periodic effect is an instant per period and per stack, whose beat a repeat does not put off.
 func TestPeriodicEffect(t *testing.T) {
 	bothClocks(t, 1, playtest.Bad, func(t *testing.T, g *game) {
-		culprit := playtest.Create(g.World, rep.Actor{})
+		culprit := rig.Create(g.World, rep.Actor{})
 		g.server.OnAttribute(func(c ability.AttributeChange) { require.Equal(t, culprit, c.Source) })
 		g.truth.ApplyWith(burn, ability.Application{Source: culprit})
 		g.Run(1500 * time.Millisecond)
@@ -133,7 +134,7 @@ func TestNewOwner(t *testing.T) {
 func TestEffectBeforeTheFirstTick(t *testing.T) {
 	g := playtest.New(schema, 1, playtest.Slow)
 	s := ability.NewSystem(prediction.NewServer(g.Server), rules)
-	torch := s.Of(playtest.Create(g.World, rep.Actor{}))
+	torch := s.Of(rig.Create(g.World, rep.Actor{}))
 	s.Give(torch.Entity(), ability.Values{Health: 100})
 	require.True(t, torch.Apply(burn))
 	g.Run(5 * time.Second)
@@ -148,7 +149,7 @@ func TestEffectsPerActorAreBounded(t *testing.T) {
 	crowded := ability.NewRules(many...)
 	g := playtest.New(rep.NewSchema("many/1", crowded), 1, playtest.Slow)
 	s := ability.NewSystem(prediction.NewServer(g.Server), crowded)
-	actor := s.Of(playtest.Create(g.World, rep.Actor{}))
+	actor := s.Of(rig.Create(g.World, rep.Actor{}))
 	s.Give(actor.Entity(), ability.Values{Mana: 100}, spell)
 	for i, effect := range many[1:] {
 		require.Equal(t, i < 32, actor.Apply(effect.(*ability.Effect)))

@@ -9,6 +9,7 @@ import (
 	"github.com/mlange-42/arche/ecs"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/ability"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
@@ -140,7 +141,7 @@ func newGame(seed uint64, conditions simnet.Conditions, moving bool) *game {
 	movement.NewServer(g.server.end, walk)
 	g.cl, g.client = g.join()
 	g.moves = movement.NewClient(g.client.end, walk)
-	if g.pawn = playtest.Create(g.World, rep.Actor{}); moving {
+	if g.pawn = rig.Create(g.World, rep.Actor{}); moving {
 		g.World.Add(g.pawn, ecs.ComponentID[Body](g.World))
 	}
 	g.cl.Player.Possess(g.pawn)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/prediction/movement"
@@ -35,7 +36,7 @@ func TestHandoff(t *testing.T) {
 		g.Until(func() bool { return login != nil })
 
 		g.truth.Apply(plate)
-		heir := playtest.Create(&world, rep.Actor{})
+		heir := rig.Create(&world, rep.Actor{})
 		for _, kind := range schema.Components {
 			if from, to := ecs.TypeID(g.World, kind), ecs.TypeID(&world, kind); g.World.Has(g.pawn, from) {
 				world.Add(heir, to)
@@ -51,7 +52,7 @@ func TestHandoff(t *testing.T) {
 		g.cl.Player.CompleteHandoff()
 		login.Accept(nil)
 		require.NoError(t, spell.Activate(g.me, Script{}))
-		g.frame = func() { require.NotNil(t, playtest.Get[Body](g.cl.World(), g.me.Entity())) }
+		g.frame = func() { require.NotNil(t, rig.Get[Body](g.cl.World(), g.me.Entity())) }
 		g.Run(time.Second)
 		require.Equal(t, []error{prediction.ErrLost}, g.client.reasons)
 		require.InDelta(t, there.Of(heir).Remaining(plate).Seconds(), g.me.Remaining(plate).Seconds(), 0.35)
@@ -63,6 +64,6 @@ func TestHandoff(t *testing.T) {
 		require.EqualValues(t, 1, there.end.Stats().Accepted)
 		require.Equal(t, corrections, g.moves.Stats().Corrections)
 		require.ElementsMatch(t, []string{"mana 90", "mana 100", "armour 10", "speed 20", "speed 5", "armour 0"}, g.client.heard)
-		require.InDelta(t, playtest.Get[Body](&world, heir).X, playtest.Get[Body](g.cl.World(), g.me.Entity()).X, 1.2)
+		require.InDelta(t, rig.Get[Body](&world, heir).X, rig.Get[Body](g.cl.World(), g.me.Entity()).X, 1.2)
 	}
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/ability"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
@@ -21,7 +23,7 @@ func TestEveryFrameShowsEachCastOnce(t *testing.T) {
 		var windows []*prediction.Window
 		g.script(free, func(cast *ability.Cast, _ Script) { cast.Apply(ward) })
 		g.script(rapid, func(cast *ability.Cast, _ Script) {
-			cast.Spawn(playtest.Create(cast.World(), Projectile{}))
+			cast.Spawn(rig.Create(cast.World(), Projectile{}))
 			cast.Cue(Whoosh)
 			require.NoError(t, free.Activate(cast.Actor, Script{}))
 			if !cast.Authority() {
@@ -47,14 +49,14 @@ func TestEveryFrameShowsEachCastOnce(t *testing.T) {
 			require.EqualValues(t, standing, g.me.Value(Armour))
 			require.Equal(t, standing, g.me.Stacks(ward))
 			require.Equal(t, standing > 0, g.me.Has(Warded))
-			require.Equal(t, standing, playtest.Count[Projectile](g.cl.World()))
+			require.Len(t, rig.All[Projectile](g.cl.World()), standing)
 			require.Equal(t, len(windows), count(g.client.heard, "whoosh fired"))
 			require.Equal(t, min(standing, 1), count(g.client.heard, "glow started")-count(g.client.heard, "glow stopped"))
 		}
 		g.Until(func() bool { return len(windows) == 60 })
 		g.settle()
 		require.Equal(t, 60-refused, g.truth.Stacks(ward))
-		require.Equal(t, 60-refused, playtest.Count[Projectile](g.World))
+		require.Len(t, rig.All[Projectile](g.World), 60-refused)
 		require.Equal(t, 60-refused, count(g.server.heard, "whoosh fired"))
 		require.Equal(t, g.truth.Value(Mana), g.me.Value(Mana))
 		require.Len(t, g.client.reasons, 2*refused)
@@ -108,12 +110,12 @@ func TestLocalChecks(t *testing.T) {
 	g.client.scripts["spell"] = func(cast *ability.Cast, _ Script) error {
 		cast.Cue(Whoosh)
 		cast.Apply(ward)
-		cast.Spawn(playtest.Create(cast.World(), Projectile{}))
+		cast.Spawn(rig.Create(cast.World(), Projectile{}))
 		return errNoTarget
 	}
 	require.ErrorIs(t, spell.Activate(g.me, Script{}), errNoTarget)
 	require.Empty(t, g.client.heard)
-	require.Zero(t, playtest.Count[Projectile](g.cl.World()))
+	require.Empty(t, rig.All[Projectile](g.cl.World()))
 
 	clear(g.client.scripts)
 	require.NoError(t, spell.Activate(g.me, Script{}))
@@ -144,7 +146,7 @@ func TestNewBaseSlidesUnderPrediction(t *testing.T) {
 // GAS-7: effects outside a window, on others, with a calculation, and the ticks of periodic ones wait for the server.
 func TestWhatIsNotPredicted(t *testing.T) {
 	g := newGame(1, playtest.Slow, false)
-	dummy := playtest.Spawn(g.World, Projectile{})
+	dummy := rig.Create(g.World, Projectile{}, rep.Actor{})
 	g.server.Give(dummy, ability.Values{Health: 100})
 	g.Run(time.Second)
 	require.False(t, g.me.Apply(ward))
@@ -260,7 +262,7 @@ func TestAbilitiesAndMovement(t *testing.T) {
 		require.NoError(t, dash.Activate(g.me, struct{}{}))
 		g.truth.SetBase(Speed, 0)
 		g.settle()
-		require.Equal(t, playtest.Get[Body](g.World, g.pawn), playtest.Get[Body](g.cl.World(), g.cl.Pawn()))
+		require.Equal(t, rig.Get[Body](g.World, g.pawn), rig.Get[Body](g.cl.World(), g.cl.Pawn()))
 	}
 }
 
@@ -277,7 +279,7 @@ func BenchmarkRollback(b *testing.B) {
 	g := newGame(1, playtest.Slow, true)
 	g.script(free, func(cast *ability.Cast, _ Script) { cast.Apply(haste) })
 	g.script(spell, func(cast *ability.Cast, _ Script) {
-		cast.Spawn(playtest.Create(cast.World(), Projectile{}))
+		cast.Spawn(rig.Create(cast.World(), Projectile{}))
 		require.NoError(b, free.Activate(cast.Actor, Script{}))
 	})
 	var spent time.Duration

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/ability"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
@@ -39,7 +40,7 @@ func TestPolicies(t *testing.T) {
 		{secret, true, nil, 1, 0}, {secret, false, ability.ErrPolicy, 0, 0},
 	} {
 		g := newGame(1, playtest.Bad, true)
-		g.script(c.ability, func(cast *ability.Cast, _ Script) { cast.Spawn(playtest.Create(cast.World(), Projectile{})) })
+		g.script(c.ability, func(cast *ability.Cast, _ Script) { cast.Spawn(rig.Create(cast.World(), Projectile{})) })
 		actor := g.me
 		if c.byServer {
 			actor = g.truth
@@ -48,7 +49,7 @@ func TestPolicies(t *testing.T) {
 		g.Run(2 * time.Second)
 		entry := c.ability.Name() + " 0 7 false"
 		require.Equal(t, []int{c.server, c.client}, []int{count(g.server.ran, entry), count(g.client.ran, entry)}, "%s %+v", entry, c)
-		require.Equal(t, max(c.server, c.client), playtest.Count[Projectile](g.cl.World()))
+		require.Len(t, rig.All[Projectile](g.cl.World()), max(c.server, c.client))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/mlange-42/arche/ecs"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/prediction/movement"
@@ -111,7 +112,7 @@ func (g *game) dial() *runner {
 
 func (r *runner) embody(body Body) {
 	r.Await()
-	r.body = playtest.Spawn(r.game.World, body)
+	r.body = rig.Create(r.game.World, body, rep.Actor{})
 	r.Player.Possess(r.body)
 }
 
@@ -135,8 +136,8 @@ func (r *runner) wander(elapsed time.Duration) {
 	r.move(elapsed)
 }
 
-func (r *runner) predicted() Body { return *playtest.Get[Body](r.World(), r.Pawn()) }
-func (r *runner) truth() *Body    { return playtest.Get[Body](r.game.World, r.body) }
+func (r *runner) predicted() Body { return *rig.Get[Body](r.World(), r.Pawn()) }
+func (r *runner) truth() *Body    { return rig.Get[Body](r.game.World, r.body) }
 
 func (r *runner) displayed() movement.Point {
 	point, _ := r.moves.Displayed(r.Pawn())

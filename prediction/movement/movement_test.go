@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/message"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
@@ -254,8 +255,8 @@ func TestPawnChangesHands(t *testing.T) {
 		require.InDelta(t, r.truth().X, r.predicted().X, 0.021)
 	}
 	require.Greater(t, second.truth().Y, 4.0)
-	require.Equal(t, second.truth(), playtest.Get[Body](first.World(), first.Of(second.body)))
-	require.Equal(t, first.truth(), playtest.Get[Body](second.World(), second.Of(first.body)))
+	require.Equal(t, second.truth(), rig.Get[Body](first.World(), first.Of(second.body)))
+	require.Equal(t, first.truth(), rig.Get[Body](second.World(), second.Of(first.body)))
 }
 
 // MOVE-5: a new connection starts from the server's state, with no saved moves.
@@ -333,7 +334,7 @@ func TestSettings(t *testing.T) {
 	atServer, atClient := movement.NewServer(prediction.NewServer(g.Server), patient), movement.NewClient(prediction.NewClient(cl.Client), patient)
 	cl.Frame = func(elapsed time.Duration) { _ = atClient.Move(cl.Pawn(), Stick{}, elapsed) }
 	cl.Await()
-	cl.Player.Possess(playtest.Spawn(g.World, Position{}))
+	cl.Player.Possess(rig.Create(g.World, Position{}, rep.Actor{}))
 	g.Run(time.Second)
 	forced := atServer.Stats().Forced
 	cl.Link.SetConditions(simnet.Conditions{Cut: true}, playtest.Slow)

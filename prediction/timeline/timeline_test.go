@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/playtest"
 	"github.com/cellcast/cellcast/prediction/movement"
@@ -64,8 +65,8 @@ func (g *game) truth() timeline.Time {
 
 // runner makes an actor whose X is the server's time in seconds.
 func (g *game) runner() ecs.Entity {
-	e := playtest.Spawn(g.World, Body{})
-	g.Tick = func() { *playtest.Get[Body](g.World, e) = Body{seconds(timeline.Now(g.Server)), 1} }
+	e := rig.Create(g.World, Body{}, rep.Actor{})
+	g.Tick = func() { *rig.Get[Body](g.World, e) = Body{seconds(timeline.Now(g.Server)), 1} }
 	return e
 }
 
@@ -150,7 +151,7 @@ func TestInterpolation(t *testing.T) {
 
 	g.cl.Link.SetConditions(playtest.Bad, simnet.Conditions{Cut: true})
 	g.cl.Frame = func(time.Duration) {
-		newest := playtest.Get[Body](g.cl.World(), g.cl.Of(e)).X
+		newest := rig.Get[Body](g.cl.World(), g.cl.Of(e)).X
 		require.InDelta(t, math.Min(seconds(g.clock.ViewTime()), newest+0.25), g.drawn(e), 0.001)
 	}
 	g.Run(time.Second)
@@ -160,13 +161,13 @@ func TestInterpolation(t *testing.T) {
 func TestRest(t *testing.T) {
 	g := newGame(1, playtest.Slow, timeline.Motion[Body]{Blend: blend})
 	g.Run(2 * time.Second)
-	e := playtest.Spawn(g.World, Body{X: 100})
+	e := rig.Create(g.World, Body{X: 100}, rep.Actor{})
 	g.Until(func() bool { return !g.cl.Of(e).IsZero() })
 	require.EqualValues(t, 100, g.drawn(e))
 	g.Run(2 * time.Second)
 	for range 2 {
-		rest, start := playtest.Get[Body](g.World, e).X, timeline.Now(g.Server)
-		g.Tick = func() { playtest.Get[Body](g.World, e).X++ }
+		rest, start := rig.Get[Body](g.World, e).X, timeline.Now(g.Server)
+		g.Tick = func() { rig.Get[Body](g.World, e).X++ }
 		g.cl.Frame = func(time.Duration) {
 			ticks := float64(g.clock.ViewTime()-start)/float64(g.Server.TickInterval()) + 1
 			require.InDelta(t, rest+math.Max(ticks, 0), g.drawn(e), 1e-6)
@@ -174,7 +175,7 @@ func TestRest(t *testing.T) {
 		g.Run(time.Second)
 		g.Tick, g.cl.Frame = nil, nil
 		g.Run(time.Minute)
-		require.Equal(t, playtest.Get[Body](g.World, e).X, g.drawn(e))
+		require.Equal(t, rig.Get[Body](g.World, e).X, g.drawn(e))
 	}
 	seen := g.cl.Of(e)
 	g.World.RemoveEntity(e)
@@ -188,7 +189,7 @@ func TestHistory(t *testing.T) {
 	g := newGame(1, playtest.Slow, gliding)
 	e := g.runner()
 	g.Run(3 * time.Second)
-	now, sent := timeline.Now(g.Server), playtest.Get[Body](g.World, e).X
+	now, sent := timeline.Now(g.Server), rig.Get[Body](g.World, e).X
 	for claim, want := range map[timeline.Time]float64{
 		now - timeline.Time(510*time.Millisecond): seconds(now) - 0.51,
 		now - timeline.Time(2*time.Second):        seconds(now) - 1,
@@ -199,11 +200,11 @@ func TestHistory(t *testing.T) {
 		require.True(t, found)
 		require.InDelta(t, want, body.X, 1e-6)
 	}
-	require.Equal(t, sent, playtest.Get[Body](g.World, e).X)
+	require.Equal(t, sent, rig.Get[Body](g.World, e).X)
 
 	g.Tick = nil
 	g.World.RemoveEntity(e)
-	heir := playtest.Spawn(g.World, Body{X: -1})
+	heir := rig.Create(g.World, Body{X: -1}, rep.Actor{})
 	require.Equal(t, e.ID(), heir.ID())
 	g.Run(200 * time.Millisecond)
 	require.Equal(t, map[ecs.Entity]Body{heir: {X: -1}}, maps.Collect(g.past.All(now-timeline.Time(100*time.Millisecond))))
@@ -212,7 +213,7 @@ func TestHistory(t *testing.T) {
 
 	churn := func() {
 		g.World.RemoveEntity(heir)
-		heir = playtest.Spawn(g.World, Body{})
+		heir = rig.Create(g.World, Body{}, rep.Actor{})
 		g.Run(100 * time.Millisecond)
 	}
 	for range 50 {
@@ -235,7 +236,7 @@ func TestShotsHitWhatIsDrawn(t *testing.T) {
 		dodger := g.Dial()
 		moves := movement.NewClient(prediction.NewClient(dodger.Client), strafe)
 		dodger.Await()
-		target, direction := playtest.Spawn(g.World, Body{}), int8(1)
+		target, direction := rig.Create(g.World, Body{}, rep.Actor{}), int8(1)
 		dodger.Player.Possess(target)
 		dodger.Frame = func(elapsed time.Duration) {
 			if g.Random.IntN(20) == 0 {
@@ -248,7 +249,7 @@ func TestShotsHitWhatIsDrawn(t *testing.T) {
 			if body, found := g.past.At(target, shot.Seen); found && math.Abs(body.X-shot.X) <= radius {
 				hits++
 			}
-			if math.Abs(playtest.Get[Body](g.World, target).X-shot.X) <= radius {
+			if math.Abs(rig.Get[Body](g.World, target).X-shot.X) <= radius {
 				hitsNow++
 			}
 		})
@@ -274,7 +275,7 @@ func BenchmarkRecord(b *testing.B) {
 				timeline.Record(g.Server, gliding)
 			}
 			for range 10000 {
-				playtest.Spawn(g.World, Body{})
+				rig.Create(g.World, Body{}, rep.Actor{})
 			}
 			g.Run(2 * time.Second)
 			for b.Loop() {

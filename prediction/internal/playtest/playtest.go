@@ -1,5 +1,6 @@
 // Package playtest runs a server and its clients on a simulated network, each at its own rate and phase, as prediction
-// needs. Only tests and examples import it. It panics if an end fails or a wait never ends.
+// needs, where package rig steps them all together. Only tests import it. It panics if an end fails or a wait never
+// ends.
 package playtest
 
 import (
@@ -108,8 +109,7 @@ func (g *Game) Dial() *Client {
 // Await steps until the client has joined.
 func (c *Client) Await() {
 	c.game.Until(c.Client.Player().InPlay)
-	id := Get[rep.Proxy](c.World(), c.Client.Player().Controller()).ID
-	c.Player = c.game.Server.OwningPlayer(c.game.Server.Entity(id))
+	c.Player = c.game.Server.OwningPlayer(c.game.Server.Entity(c.Client.Player().ID()))
 }
 
 // Pawn returns the client's own entity for its pawn.
@@ -172,35 +172,6 @@ func (g *Game) Until(condition func() bool) {
 			panic("the condition never held")
 		}
 	}
-}
-
-// Get returns an entity's component, or nil if either is missing.
-func Get[T any](world *ecs.World, e ecs.Entity) *T {
-	if e.IsZero() || !world.Alive(e) {
-		return nil
-	}
-	return (*T)(world.Get(e, ecs.ComponentID[T](world)))
-}
-
-// Create makes an entity with one component.
-func Create[T any](world *ecs.World, component T) ecs.Entity {
-	e := world.NewEntity(ecs.ComponentID[T](world))
-	*Get[T](world, e) = component
-	return e
-}
-
-// Spawn makes an actor with one component.
-func Spawn[T any](world *ecs.World, component T) ecs.Entity {
-	e := Create(world, component)
-	world.Add(e, ecs.ComponentID[rep.Actor](world))
-	return e
-}
-
-// Count returns how many entities have a component.
-func Count[T any](world *ecs.World) int {
-	query := world.Query(ecs.All(ecs.ComponentID[T](world)))
-	defer query.Close()
-	return query.Count()
 }
 
 // Seeds returns how many seeds a test should try: a fifth as many if it is to be short.
