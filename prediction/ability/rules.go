@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cellcast/cellcast/ecs/rep"
@@ -24,57 +23,6 @@ const (
 	// maxRunning is the most abilities that one actor can be running at once.
 	maxRunning = 8
 )
-
-// Declaration is an [Attribute], a [Tag], a [Cue], an [*Effect], an [*Ability] or a [Timing].
-type Declaration interface {
-	declare(to *declarations)
-}
-
-type declarations struct {
-	attributes []Attribute
-	bounds     []bounded
-	tags       []Tag
-	cues       []Cue
-	effects    []*Effect
-	abilities  []Any
-	timing     Timing
-}
-
-// Timing tunes how the server treats a predicting client. The zero value is the default.
-type Timing struct {
-	// Grace is how early the server accepts an activation or a stage. What it lets off is added to the next cooldown or
-	// wait. Zero means 100 ms.
-	Grace time.Duration
-	// Patience is how long the server waits for a stage that is due, before it goes on by itself. Zero means 1 s.
-	Patience time.Duration
-}
-
-func (t Timing) declare(to *declarations) {
-	if t.Grace < 0 || t.Patience < 0 {
-		panic("cellcast: ability.Timing has a negative time; leave it zero for the default")
-	}
-	to.timing = t
-}
-
-func (a Attribute) declare(to *declarations) { to.attributes = append(to.attributes, a) }
-func (t Tag) declare(to *declarations)       { to.tags = append(to.tags, t) }
-func (c Cue) declare(to *declarations)       { to.cues = append(to.cues, c) }
-
-func (b bounded) declare(to *declarations) {
-	b.attribute.declare(to)
-	to.bounds = append(to.bounds, b)
-}
-
-func (e *Effect) declare(to *declarations) {
-	to.effects = append(to.effects, e)
-	to.tags = slices.Concat(to.tags, e.Tags, e.BlockedBy)
-	for _, m := range e.Modifiers {
-		m.attribute.declare(to)
-	}
-	if e.Cue != "" {
-		e.Cue.declare(to)
-	}
-}
 
 type item = rep.Item
 
@@ -120,52 +68,6 @@ type abilityRule struct {
 	tags, requires, blockedBy bits
 	noCancel                  bool
 }
-
-type numbering[T comparable] struct {
-	kind    string
-	name    func(T) string
-	all     []T
-	numbers map[T]int
-}
-
-func number[T comparable](kind string, all []T, limit int, name func(T) string) numbering[T] {
-	slices.SortFunc(all, func(a, b T) int { return strings.Compare(name(a), name(b)) })
-	n := numbering[T]{kind, name, slices.Compact(all), map[T]int{}}
-	if len(n.all) > limit {
-		panic(fmt.Sprintf("cellcast: the rules have more than %d of the kind %s; merge some", limit, kind))
-	}
-	for i, one := range n.all {
-		if name(one) == "" || i > 0 && name(one) == name(n.all[i-1]) {
-			panic(fmt.Sprintf("cellcast: the %s name %q is empty or taken; choose another", kind, name(one)))
-		}
-		n.numbers[one] = i
-	}
-	return n
-}
-
-func (n *numbering[T]) of(one T) int {
-	i, found := n.numbers[one]
-	if !found {
-		panic(fmt.Sprintf("cellcast: the %s %q is not in the rules; add it to ability.NewRules", n.kind, n.name(one)))
-	}
-	return i
-}
-
-func (n *numbering[T]) bits(some []T) (b bits) {
-	for _, one := range some {
-		b.set(n.of(one), true)
-	}
-	return b
-}
-
-func (n *numbering[T]) names() (names []string) {
-	for _, one := range n.all {
-		names = append(names, n.name(one))
-	}
-	return names
-}
-
-func text[T ~string](name T) string { return string(name) }
 
 // NewRules gathers declarations, in any order. The attributes, tags and cues in the fields of effects and abilities are
 // included by themselves. It panics, naming the fix, if a declaration is unsound or a limit is passed.
@@ -251,27 +153,3 @@ func (r *Rules) clamp(attribute int, value float64) float64 {
 }
 
 func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-
-// bits is a set of numbers below maxNames.
-type bits [maxNames / 64]uint64
-
-func (b *bits) has(i int) bool { return b[i/64]>>(i%64)&1 != 0 }
-
-func (b *bits) set(i int, on bool) {
-	if b[i/64] &^= 1 << (i % 64); on {
-		b[i/64] |= 1 << (i % 64)
-	}
-}
-
-func (b *bits) include(other *bits) {
-	for i := range b {
-		b[i] |= other[i]
-	}
-}
-
-func (b bits) and(other bits) bits {
-	for i := range b {
-		b[i] &= other[i]
-	}
-	return b
-}

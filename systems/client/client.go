@@ -225,22 +225,3 @@ func (c *Client) AfterReceive(hook func()) (remove func()) { return c.afterRecei
 
 // BeforeSend adds a hook that runs at the start of each Send.
 func (c *Client) BeforeSend(hook func()) (remove func()) { return c.beforeSend.Add(hook) }
-
-// Stats is a client's counters.
-type Stats struct {
-	// Link is the present connection's, or zero.
-	Link wire.LinkStats
-	// BadPackets counts the malformed packets and unreliable messages that were dropped.
-	BadPackets uint64
-	// DroppedCalls counts the calls whose target was absent, or whose arguments broke their tags.
-	DroppedCalls uint64
-}
-
-// Stats returns the counters.
-func (c *Client) Stats() Stats {
-	stats := c.stats
-	if c.conn != nil {
-		stats.Link = c.conn.link.Report()
-	}
-	return stats
-}

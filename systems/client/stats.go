@@ -1,0 +1,22 @@
+package client
+
+import "github.com/cellcast/cellcast/wire"
+
+// Stats is a client's counters.
+type Stats struct {
+	// Link is the present connection's, or zero.
+	Link wire.LinkStats
+	// BadPackets counts the malformed packets and unreliable messages that were dropped.
+	BadPackets uint64
+	// DroppedCalls counts the calls whose target was absent, or whose arguments broke their tags.
+	DroppedCalls uint64
+}
+
+// Stats returns the counters.
+func (c *Client) Stats() Stats {
+	stats := c.stats
+	if c.conn != nil {
+		stats.Link = c.conn.link.Report()
+	}
+	return stats
+}
