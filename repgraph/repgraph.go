@@ -22,6 +22,8 @@ type ClassID uint8
 
 // Class is what a kind of actor has in common. The zero value is the default.
 type Class struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	// Scope is who gets the actors.
 	Scope Scope
 	// CullDistance is how far from a viewer, in the game's units, an actor is relevant.

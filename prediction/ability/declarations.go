@@ -22,6 +22,8 @@ type declarations struct {
 
 // Timing tunes how the server treats a predicting client. The zero value is the default.
 type Timing struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	// Grace is how early the server accepts an activation or a stage. What it lets off is added to the next cooldown or
 	// wait. Zero means 100 ms.
 	Grace time.Duration

@@ -30,6 +30,8 @@ const (
 
 // ClockConfig tunes a [Clock]. The zero value is the default.
 type ClockConfig struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	// Delay is how far the view is behind the newest state that could have arrived. It should cover the jitter and two
 	// updates. Zero means 100 ms.
 	Delay time.Duration

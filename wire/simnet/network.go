@@ -11,6 +11,8 @@ import (
 
 // Config sets up a [Network]. The zero value is a perfect network.
 type Config struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	// Seed decides every random draw.
 	Seed uint64
 	// Conditions apply to both directions of each link, until [Dialer.SetConditions] changes them.
