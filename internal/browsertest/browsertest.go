@@ -131,12 +131,6 @@ func (p *Page) Until(expression string) {
 	}
 }
 
-// Screenshot saves the tab as a PNG file.
-func (p *Page) Screenshot(path string) {
-	p.tb.Helper()
-	require.NoError(p.tb, os.WriteFile(path, Run(p, chromedp.CaptureScreenshot()), 0o644))
-}
-
 // BuildWasm builds a main package for browsers. It returns a temporary folder that holds main.wasm and wasm_exec.js.
 func BuildWasm(tb testing.TB, pkg string) string {
 	tb.Helper()
