@@ -55,8 +55,8 @@ func (s *Server) pinTargets() {
 func (s *Server) dispatchCalls() {
 	for i := range s.queue {
 		queued := &s.queue[i]
-		actor := s.store.ActorOf(queued.target)
-		switch p := queued.player; {
+		p, actor := queued.player, s.store.ActorOf(queued.target)
+		switch {
 		case s.store.IsOversize(actor):
 			s.fault(s.store.Entity(actor), func() error {
 				return fmt.Errorf("call %q was dropped, since its target is %w", s.schema.Calls()[queued.call].Name, rep.ErrTooLarge)
@@ -70,6 +70,8 @@ func (s *Server) dispatchCalls() {
 			if slot, held := s.graph.Slot(p.conn.index, actor); held {
 				s.dispatch(p.conn, slot, queued)
 			}
+		}
+		if p != nil && p.state == inPlay {
 			s.graph.Unpin(p.conn.index)
 		}
 	}

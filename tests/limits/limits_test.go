@@ -273,6 +273,21 @@ func TestActorSize(t *testing.T) {
 	g.Until(func() bool { return c.Has(tooLarge) })
 }
 
+// A call keeps its target relevant to a former owner for one tick, even if the call is dropped for the target's size.
+func TestADroppedCallReleasesItsTarget(t *testing.T) {
+	g, c := joined(t, rig.Options{})
+	chest := g.Spawn(rep.Actor{Owner: c.Player.Controller()}, position{X: 5000}, text{})
+	g.Until(func() bool { return c.Has(chest) })
+
+	require.NoError(t, server.CallOn(g.Server, tell, chest, text{}))
+	rig.Set(g.World, chest, rep.Actor{}, sized(100000))
+	g.Step()
+	rig.Set(g.World, chest, text{})
+	g.Settle()
+	require.False(t, c.Player.Explain(chest).Reason.Relevant())
+	require.False(t, c.Has(chest))
+}
+
 // A burst must not leave the server holding its memory for good.
 func TestABurstOfCallsIsFreed(t *testing.T) {
 	g, c := joined(t, rig.Options{})
