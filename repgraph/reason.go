@@ -20,6 +20,7 @@ const (
 	NoPosition     = Reason(relevancy.Unplaced)
 	InRange        = Reason(relevancy.InRange)
 	Lingering      = Reason(relevancy.Lingering)
+	CallTarget     = Reason(relevancy.CallTarget)
 
 	MapNotLoaded     = Reason(relevancy.MapNotLoaded)
 	DeniedToGroup    = Reason(relevancy.DeniedToGroup)
@@ -44,6 +45,7 @@ var reasonTexts = map[Reason]string{
 	NoPosition:       "it has no position, so it is relevant everywhere",
 	InRange:          "it is within its cull distance of a viewer",
 	Lingering:        "it is out of range, and lingers",
+	CallTarget:       "the player owned it when a call was made on it in this tick",
 	MapNotLoaded:     "the client has yet to load its map",
 	DeniedToGroup:    "a group rule keeps it from the player",
 	FilteredByHook:   "a filter of the game keeps it from the player",
