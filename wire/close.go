@@ -2,7 +2,8 @@ package wire
 
 import "strconv"
 
-// Reason says why a connection closed or a login failed. Test for one with errors.Is.
+// Reason says why a connection closed or a login failed. Test for one with errors.Is. Later versions may add
+// reasons.
 type Reason uint8
 
 // The reasons. Their numbers travel on the wire.

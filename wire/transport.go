@@ -12,6 +12,7 @@ type ConnID uint64
 // connection per client; one made by a [Dialer] has a single connection.
 //
 // No method blocks or waits for a peer. One goroutine calls them, except as [Transport.Send] allows.
+// The interface will never gain a method.
 type Transport interface {
 	// Receive appends what happened since the last call to events, oldest first, and returns the result.
 	// The events' bytes are valid until the next call. An error means that the transport is unusable.
@@ -30,7 +31,7 @@ type Transport interface {
 	Close() error
 }
 
-// Dialer makes a client's connections.
+// Dialer makes a client's connections. The interface will never gain a method.
 type Dialer interface {
 	// Dial starts a new connection and returns at once. The transport then reports [Connected], or
 	// [Disconnected] with the reason that it failed. An empty target is the dialer's own server; any other

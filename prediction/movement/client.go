@@ -14,7 +14,7 @@ import (
 	"github.com/cellcast/cellcast/systems/client"
 )
 
-// ErrStalled means that [Config] MaxSaved moves await acknowledgement, so the client makes no more for now.
+// ErrStalled means that [Config.MaxSaved] moves await acknowledgement, so the client makes no more for now.
 var ErrStalled = errors.New("too many unacknowledged moves")
 
 // repeatSpan is the least move time that each Send repeats, to outlast reordering at a high frame rate.

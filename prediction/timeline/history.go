@@ -11,7 +11,7 @@ import (
 	"github.com/cellcast/cellcast/wire"
 )
 
-// History is what a component held, on each actor and subobject, in the ticks of the last [Motion] MaxRewind.
+// History is what a component held, on each actor and subobject, in the ticks of the last [Motion.MaxRewind].
 // Asking it changes nothing in the world, and may be done inside a query.
 type History[T any] struct {
 	server  *server.Server

@@ -28,7 +28,7 @@ type Despawn struct {
 func (c *Client) OnSpawn(hook func(Spawn)) (remove func()) { return c.onSpawn.Add(hook) }
 
 // OnDespawn adds a hook that runs when an actor or a subobject leaves or is torn off. Subobjects go before their
-// actor. An actor of the map does not leave when it stops being relevant: it stays, with [rep.Proxy] Frozen.
+// actor. An actor of the map does not leave when it stops being relevant: it stays, with [rep.Proxy.Frozen].
 func (c *Client) OnDespawn(hook func(Despawn)) (remove func()) { return c.onDespawn.Add(hook) }
 
 // Entity returns the entity that stands for an id, or the zero entity.

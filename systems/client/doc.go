@@ -9,5 +9,6 @@
 //   - Ask about an entity: [Client.Role], [Client.Owner], [Client.Subobject].
 //   - Call the server: [Call], [CallOn]. Be called: [Handle], [HandleMulticast].
 //   - Exchange messages: [SendMessage], [OnMessage], [Player.Speak], [Client.OnVoice].
-//   - Load maps: Config.LoadMap, [Client.OnKeep].
+//   - Load maps: [Config.LoadMap], [Client.OnKeep]. Notice a new server: [Client.OnServerChange].
+//   - Watch: [Client.Stats].
 package client

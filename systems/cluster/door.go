@@ -125,7 +125,7 @@ func placeByRoom(p Placement) string {
 
 // TokenHandler returns a handler that gives a udp.Dialer a token for the zone that [Door.Route] names. The query
 // parameter zone is the zone asked for. Authorize must give each user an ID that is not zero. Beyond loopback, serve
-// it over HTTPS. It panics if authorize is nil, or if DoorConfig.Tokens could not make a token.
+// it over HTTPS. It panics if authorize is nil, or if [DoorConfig.Tokens] could not make a token.
 func (d *Door) TokenHandler(authorize udp.Authorizer) http.Handler {
 	if authorize == nil {
 		panic("cellcast: TokenHandler was given nil; pass a function that says which user a request is from")

@@ -82,8 +82,8 @@ func (m *Client) OnState(hook func(Change)) (remove func()) { return m.onState.A
 // arrived. An actor of the map does not wait to be sent. Add it before the client's first Receive.
 func (m *Client) OnBeginPlay(hook func(BeginPlay)) (remove func()) { return m.play.onBegin.Add(hook) }
 
-// OnEndPlay adds a hook that runs once for each of those, when it leaves. Its entity is still there, unless it is an
-// actor of the map that was never sent.
+// OnEndPlay adds a hook that runs once for each actor and subobject that began play, when it leaves. Its entity is
+// still there, unless it is an actor of the map that was never sent.
 func (m *Client) OnEndPlay(hook func(EndPlay)) (remove func()) { return m.play.onEnd.Add(hook) }
 
 func (m *Client) receiveStatus(change client.Change[Status]) {

@@ -42,7 +42,8 @@ func (m *Server) initPlay() {
 // Add it before the server's first Receive.
 func (m *Server) OnBeginPlay(hook func(BeginPlay)) (remove func()) { return m.play.onBegin.Add(hook) }
 
-// OnEndPlay adds a hook that runs once for each of those, after the first Send that no longer sees it.
+// OnEndPlay adds a hook that runs once for each actor and subobject that began play, after the first Send that no
+// longer sees it.
 func (m *Server) OnEndPlay(hook func(EndPlay)) (remove func()) { return m.play.onEnd.Add(hook) }
 
 // beginAll begins play for all that have not, and then for what their hooks made.

@@ -10,7 +10,7 @@
 //     [Player.AddViewTarget].
 //   - Be called: [Handle], [Validate]. Call: [Call], [CallOn], [CallGroup], [Multicast].
 //   - Exchange messages: [SendMessage], [OnMessage], [Server.AddVoiceFilter].
-//   - Choose who gets an actor: Config.Classes, [Server.SetRule], [Server.AddNode], [Server.AddFilter].
+//   - Choose who gets an actor: [Config.Classes], [Server.SetRule], [Server.AddNode], [Server.AddFilter].
 //   - Choose what of it they get, and when: [SetCondition], [MarkDirty], [Server.Flush], [Server.TearOff].
 //   - Change the map: [Server.Travel], [Server.HardTravel], [Player.Redirect].
 //   - Hand a player to another server unnoticed: [Player.Handoff].

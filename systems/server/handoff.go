@@ -27,7 +27,7 @@ type inheritance struct {
 }
 
 // Handoff has the player's client log in to another server with a ticket, while this one still serves it. The target
-// is in the terms of the client's dialer, and each is 1 to 4,096 bytes. The other server sees [Login] Ticket, and takes
+// is in the terms of the client's dialer, and each is 1 to 4,096 bytes. The other server sees [Login.Ticket], and takes
 // over when it accepts: the client then keeps its world and its map, and runs no join or leave hook.
 //
 // End a handoff with [Player.CompleteHandoff] or [Player.CancelHandoff]. Package cluster does all of this, and moves

@@ -8,7 +8,7 @@ import (
 )
 
 // Login is a player asking to be let in. The hook that gets it must answer, at once or later, from any goroutine.
-// A login that is not answered within Config.Timeout is closed.
+// A login that is not answered within [Config.Timeout] is closed.
 type Login struct {
 	// Peer is what the transport knows of the client.
 	Peer wire.Peer

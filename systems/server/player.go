@@ -83,7 +83,7 @@ func (p *Player) Option(name string) string { return p.options[name] }
 // Data returns the game's own value for the player.
 func (p *Player) Data() any { return p.data }
 
-// SetData replaces it.
+// SetData replaces the game's own value for the player.
 func (p *Player) SetData(data any) { p.data = data }
 
 // Link returns the figures of the player's connection.

@@ -2,7 +2,7 @@ package server
 
 import "github.com/cellcast/cellcast/internal/hooks"
 
-// Stage is a part of the tick. Later versions may add stages.
+// Stage is a part of the tick. Later versions may add stages, and may run them in another order.
 type Stage uint8
 
 const (

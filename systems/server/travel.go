@@ -44,7 +44,7 @@ type travel struct {
 }
 
 // Travel takes the server and its clients to another map seamlessly, starting in the next Receive. Connections stay
-// and both ends keep ticking: each frees its map, passes through Config.TransitionMap, and loads the destination.
+// and both ends keep ticking: each frees its map, passes through [Config.TransitionMap], and loads the destination.
 // Controllers and the entities that [Server.OnKeep] keeps survive. A later travel replaces one that is under way.
 func (s *Server) Travel(name string) error { return s.wantTravel(MapChange{name, true}) }
 

@@ -4,9 +4,9 @@
 //
 //   - Serve: Listen, mount Listener.Handler on a web server, and pass the listener to the server's AddTransport.
 //   - Connect: [NewDialer].
-//   - Share tokens with a UDP listener: Config.Issuer.
-//   - Let in pages from another origin: Config.Origins.
-//   - Use a real certificate for WebTransport: Config.TLS.
+//   - Share tokens with a UDP listener: [Config.Issuer].
+//   - Let in pages from another origin: [Config.Origins].
+//   - Use a real certificate for WebTransport: [Config.TLS].
 //   - Force a protocol, or learn which was used: [Dialer.Only], [Dialer.OnConnect].
 //   - See what was dropped, and why: Listener.Stats.
 //
