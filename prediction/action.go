@@ -17,6 +17,8 @@ type item = rep.Item
 // Action is something that a client does at once and the server then judges. It is an item of the schema.
 // T is its arguments, which are tagged and encoded as a call's are.
 type Action[T any] struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	item
 	name string
 	hash uint32
@@ -26,7 +28,7 @@ type Action[T any] struct {
 // NewAction declares an action. It panics if T cannot be sent.
 func NewAction[T any](name string) *Action[T] {
 	call := rep.NewServerRPC[message.Request[T]](name, rep.Unreliable())
-	return &Action[T]{rep.Bundle(items, call), name, crc32.ChecksumIEEE([]byte(name)), call}
+	return &Action[T]{item: rep.Bundle(items, call), name: name, hash: crc32.ChecksumIEEE([]byte(name)), call: call}
 }
 
 // handler is what one end knows of one action.

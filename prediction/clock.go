@@ -18,6 +18,8 @@ const Resolution = 100 * time.Microsecond
 // server's time at a client, see timeline.Clock.
 // An actor gets a new clock whenever its owning player changes.
 type Clock struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	end   *End
 	track *track
 

@@ -13,6 +13,8 @@ import (
 // Window is one run of an action's handler. All its side effects share its key, and stand or fall together.
 // Once the handler has returned the window is stale: it takes no more, but still tells how its key ended.
 type Window struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	end   *End
 	actor ecs.Entity
 	// track is nil for a server's actor that no player owns.

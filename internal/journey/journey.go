@@ -8,6 +8,8 @@ import (
 
 // Load is a request for a map, which the game answers once, from any goroutine.
 type Load struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	name   string
 	answer atomic.Pointer[answer]
 }

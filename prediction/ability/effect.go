@@ -38,19 +38,27 @@ const (
 
 // Modifier is what an effect does to one attribute.
 type Modifier struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	attribute Attribute
 	operation operation
 	amount    float64
 }
 
 // Add returns a modifier that adds an amount for each stack.
-func Add(a Attribute, amount float64) Modifier { return Modifier{a, add, amount} }
+func Add(a Attribute, amount float64) Modifier {
+	return Modifier{attribute: a, operation: add, amount: amount}
+}
 
 // Multiply returns a modifier that multiplies. Multipliers add up: two of 1.5, or two stacks, double a value.
-func Multiply(a Attribute, factor float64) Modifier { return Modifier{a, multiply, factor} }
+func Multiply(a Attribute, factor float64) Modifier {
+	return Modifier{attribute: a, operation: multiply, amount: factor}
+}
 
 // Override returns a modifier that replaces the value.
-func Override(a Attribute, value float64) Modifier { return Modifier{a, override, value} }
+func Override(a Attribute, value float64) Modifier {
+	return Modifier{attribute: a, operation: override, amount: value}
+}
 
 // Infinite is the duration of an effect that lasts until it is removed, or of a wait with no limit.
 const Infinite time.Duration = math.MaxInt64

@@ -41,6 +41,8 @@ type ClockConfig struct {
 // on one server. It is zero until a server has welcomed the client, and starts again with each new server.
 // It has nothing to do with prediction.Clock, which is one predicted actor's own time.
 type Clock struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	client *client.Client
 	delay  Time
 	estimate

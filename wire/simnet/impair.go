@@ -10,6 +10,8 @@ import (
 // Impaired is a [wire.Dialer] that puts [Conditions] on the connections of another. It is safe for concurrent use if
 // that one is.
 type Impaired struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	dialer wire.Dialer
 	seed   uint64
 
