@@ -96,7 +96,7 @@ func Example_nodeAndFilter() {
 	tracking := map[*server.Player]ecs.Entity{player: quarry}
 
 	srv.AddNode(func(g *server.Gather) { g.List(tracking[g.Player]) })
-	srv.AddFilter(func(p *server.Player, _ ecs.Entity) bool { return p.InGroup(spotters) })
+	srv.AddFilter(func(c server.Candidate) bool { return c.Player.InGroup(spotters) })
 	play()
 	fmt.Println(player.Explain(quarry).Reason)
 	fmt.Println(player.Explain(rogue).Reason)

@@ -42,7 +42,7 @@ type actors struct {
 // OnSpawn adds a hook that runs at the end of the first Send that sees an actor or a subobject.
 func (s *Server) OnSpawn(hook func(Spawn)) (remove func()) { return s.onSpawn.Add(hook) }
 
-// OnDespawn adds a hook that runs at the end of the first Send that no longer sees one.
+// OnDespawn adds a hook that runs at the end of the first Send that no longer sees an actor or a subobject.
 func (s *Server) OnDespawn(hook func(Despawn)) (remove func()) { return s.onDespawn.Add(hook) }
 
 // ID returns the id of an actor or a subobject, and zero for any other entity.

@@ -18,6 +18,8 @@ import (
 
 // Gather is the actors that a game's nodes give one player this tick. It is valid while the node runs.
 type Gather struct {
+	_ [0]func() // Not comparable, so that it can gain a field of any type.
+
 	Player *Player
 }
 
@@ -29,10 +31,16 @@ func (g *Gather) List(actor ecs.Entity) {
 	}
 }
 
+// Candidate asks a filter whether a player may get an actor.
+type Candidate struct {
+	Player *Player
+	Actor  ecs.Entity
+}
+
 type relevance struct {
 	pacing
 	nodes   hooks.List[func(*Gather)]
-	filters hooks.List[func(*Player, ecs.Entity) bool]
+	filters hooks.List[func(Candidate) bool]
 	gather  Gather
 	// hadNodes is whether nodes listed anything last tick, which must then be taken back.
 	hadNodes bool
@@ -57,7 +65,7 @@ func (s *Server) AddNode(node func(*Gather)) (remove func()) { return s.nodes.Ad
 // AddFilter adds a hook that can keep an actor from a player. It runs in Send, each tick, for the actors with
 // Filtered set that would otherwise be relevant, and must only read the world. A connection gets the actor if all the
 // filters allow it for one of its players. An owner and a view target are not filtered.
-func (s *Server) AddFilter(allows func(p *Player, actor ecs.Entity) bool) (remove func()) {
+func (s *Server) AddFilter(allows func(Candidate) bool) (remove func()) {
 	return s.filters.Add(allows)
 }
 
@@ -132,7 +140,7 @@ func (o *graphObserver) Allows(c relevancy.Conn, a relevancy.Actor) bool {
 	for p := range o.conns[c].players {
 		allowed := true
 		for filter := range o.filters.All {
-			allowed = allowed && filter(p, o.store.Entity(a))
+			allowed = allowed && filter(Candidate{Player: p, Actor: o.store.Entity(a)})
 		}
 		if allowed {
 			return true

@@ -93,8 +93,8 @@ func (g *game) expectClose(err error, abandoned bool) {
 }
 
 func (g *game) hookRelevancy() {
-	g.server.AddFilter(func(p *server.Player, e ecs.Entity) bool {
-		return !playerOf(p).session.isAmong(g.objects[g.world.serial(e)].filteredFrom)
+	g.server.AddFilter(func(c server.Candidate) bool {
+		return !playerOf(c.Player).session.isAmong(g.objects[g.world.serial(c.Actor)].filteredFrom)
 	})
 	g.server.AddNode(func(gather *server.Gather) {
 		for _, a := range g.actors {

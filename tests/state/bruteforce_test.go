@@ -72,7 +72,7 @@ func newRandomWorld(t *testing.T, seed uint64, conditions rig.Options) *randomWo
 			}
 		}
 	})
-	w.Server.AddFilter(func(p *server.Player, e ecs.Entity) bool { return !w.byPlayer[p].filtered[e] })
+	w.Server.AddFilter(func(c server.Candidate) bool { return !w.byPlayer[c.Player].filtered[c.Actor] })
 	for range 50 {
 		w.entities = append(w.entities, w.Spawn(w.somewhere()))
 	}

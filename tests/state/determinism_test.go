@@ -77,7 +77,7 @@ func TestSecretActorLeavesNoTrace(t *testing.T) {
 		classes := map[repgraph.ClassID]repgraph.Class{1: {Scope: repgraph.OwnerOnly}}
 		g := rig.New(t, plainSchema, rig.Options{Seed: 9, Conditions: rig.Rough, Server: server.Config{Classes: classes}})
 		a, b := joinAt(g, 0, 0), joinAt(g, 0, 0)
-		g.Server.AddFilter(func(p *server.Player, _ ecs.Entity) bool { return p == b.Player })
+		g.Server.AddFilter(func(c server.Candidate) bool { return c.Player == b.Player })
 		walker, tapped := g.Spawn(place{}), tapInto(a)
 		var spy ecs.Entity
 		for tick := range 120 {

@@ -126,7 +126,7 @@ func TestFlapping(t *testing.T) {
 	onRoughNetworks(t, plainSchema, server.Config{}, func(t *testing.T, g *rig.Game) {
 		a, wolf := joinAt(g, 0, 0), g.Spawn(place{}, score{})
 		g.Spawn(rep.Subobject{Of: wolf}, label{"collar"})
-		g.Server.AddFilter(func(*server.Player, ecs.Entity) bool { return false })
+		g.Server.AddFilter(func(server.Candidate) bool { return false })
 		for _, hide := range []func(bool){
 			func(hidden bool) { actorOf(g, wolf).Hidden = hidden },
 			func(hidden bool) { actorOf(g, wolf).Filtered = hidden },
@@ -214,8 +214,8 @@ func TestParentAndChildEndingTogether(t *testing.T) {
 func TestOnlyNearbyActorsAreJudged(t *testing.T) {
 	g := rig.New(t, plainSchema, rig.Options{})
 	a, asked := joinAt(g, 0, 0), map[ecs.Entity]bool{}
-	g.Server.AddFilter(func(_ *server.Player, e ecs.Entity) bool {
-		asked[e] = true
+	g.Server.AddFilter(func(c server.Candidate) bool {
+		asked[c.Actor] = true
 		return true
 	})
 	near := g.Spawn(place{}, rep.Actor{Filtered: true})
