@@ -141,16 +141,16 @@ func (g *Graph) finishMoves(l *lane) {
 	}
 	for _, s := range l.strides {
 		if f := g.actors[s.actor].filing; f.band != nil {
-			filed := f.band.actors.entryIfIn(f.spot, s.to)
+			vector.Prefetch(&f.band.actors.cells[f.spot.cell].entries[f.spot.at])
 			l.proposals = g.crossViewers(l.proposals, s.actor, s.from, s.to)
-			if filed != nil {
-				filed.Point = s.to
-			} else {
-				l.drifted = append(l.drifted, s.actor)
-			}
 		}
 	}
-	l.strides = trimmed(l.strides)
+	for _, s := range l.strides {
+		if f := g.actors[s.actor].filing; f.band != nil && !f.band.actors.shift(f.spot, s.to) {
+			l.drifted = append(l.drifted, s.actor)
+		}
+	}
+	l.strides = l.strides[:0]
 }
 
 func (g *Graph) unplace(a Actor) {
@@ -175,7 +175,7 @@ func (g *Graph) refileDrifted() {
 				g.file(a, g.places[a].anchor)
 			}
 		}
-		g.lanes[i].drifted = trimmed(g.lanes[i].drifted)
+		g.lanes[i].drifted = g.lanes[i].drifted[:0]
 	}
 }
 

@@ -25,10 +25,8 @@ func (g *Graph) noteChange(c change) {
 
 // Tell hands the observer the changes so far.
 func (g *Graph) Tell() {
-	if g.changes > 0 {
-		g.pool.RunSized(g.tellJob, g.changes)
-		g.changes = 0
-	}
+	g.pool.RunSized(g.tellJob, g.changes)
+	g.changes = 0
 }
 
 // tellShare tells the observer of the changes to some connections.
@@ -50,5 +48,5 @@ func (g *Graph) tellShare(worker, share int) {
 			}
 		}
 	}
-	l.changes = trimmed(l.changes)
+	l.changes = l.changes[:0]
 }

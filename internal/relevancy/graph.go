@@ -62,12 +62,13 @@ type Graph struct {
 	viewers           []viewer
 	freeViewers       []int32
 
-	touched   []Actor
-	stale     []Conn
-	lingering []pair
-	proposals []pair
-	answers   map[pair]bool
-	lanes     []lane
+	touched       []Actor
+	stale         []Conn
+	lingering     []pair
+	proposals     []pair
+	answers       map[pair]bool
+	lanes         []lane
+	mostProposals int
 	// changes counts those in the lanes.
 	changes          int
 	lookJob, tellJob workers.Job
@@ -143,25 +144,27 @@ func (g *Graph) Update() {
 		g.prefetchPairs(g.proposals[i:])
 		g.decide(g.proposals[i])
 	}
-	g.proposals = trimmed(g.proposals)
+	proposals := len(g.proposals)
+	g.proposals = g.proposals[:0]
 	g.Tell()
+	g.shedBurst(proposals)
 }
 
 // gatherProposals runs after each parallel step, so that their order does not depend on the number of workers.
 func (g *Graph) gatherProposals() {
 	for i := range g.lanes {
 		g.proposals = append(g.proposals, g.lanes[i].proposals...)
-		g.lanes[i].proposals = trimmed(g.lanes[i].proposals)
+		g.lanes[i].proposals = g.lanes[i].proposals[:0]
 	}
 }
 
-// trimmed empties a list, and frees it if a burst made it huge.
-func trimmed[T any](list []T) []T {
+// shedBurst frees the lists that a burst of work made huge, once it has passed.
+func (g *Graph) shedBurst(proposals int) {
 	const burst = 1 << 15
-	if cap(list) > burst && len(list) < cap(list)/16 {
-		return nil
+	if g.mostProposals = max(g.mostProposals, proposals); g.mostProposals > burst && proposals < g.mostProposals/16 {
+		g.mostProposals, g.proposals = 0, nil
+		clear(g.lanes)
 	}
-	return list[:0]
 }
 
 func forEach(set bitmap.Bitmap, visit func(Actor)) {

@@ -48,7 +48,10 @@ type spot struct{ cell, at int32 }
 // line returns the row or column of a coordinate. Cells that are 2^32 apart share a key, which only costs time.
 func (g *grid) line(coordinate float64) int64 {
 	const farthest = 1 << 60
-	return int64(math.Floor(max(-farthest, min(farthest, coordinate/g.size))))
+	if line := coordinate / g.size; math.Abs(line) < farthest {
+		return int64(math.Floor(line))
+	}
+	return int64(math.Copysign(farthest, coordinate))
 }
 
 func cellKey(column, row int64) uint64 { return uint64(uint32(column))<<32 | uint64(uint32(row)) }
@@ -62,12 +65,14 @@ func (g *grid) entriesAt(column, row int64) []entry {
 	return nil
 }
 
-// entryIfIn returns the entry at a spot if a point lies in its cell, and else nil.
-func (g *grid) entryIfIn(at spot, p Point) *entry {
-	if c := &g.cells[at.cell]; c.key == g.keyOf(p) {
-		return &c.entries[at.at]
+// shift moves an entry within its cell, and reports false if the point lies in another.
+func (g *grid) shift(at spot, to Point) bool {
+	c := &g.cells[at.cell]
+	inside := c.key == g.keyOf(to)
+	if inside {
+		c.entries[at.at].Point = to
 	}
-	return nil
+	return inside
 }
 
 // move files an entry, which was at from, or with a point of nowhere takes it out. It tells relocate of each entry

@@ -15,7 +15,10 @@ func (v *View) Diff(scratch *Scratch, next *View) {
 	if len(v.waits) > 0 {
 		v.pollStreams()
 	}
-	dirty := v.frame.Store.Dirty(layout.Other)
+	dirty, records := v.frame.Store.Dirty(layout.Other), v.frame.Store.Records
+	// Fewer records stay in a core's cache, and a view over its budget sends few of those that are pending.
+	const cachedRecords = 1 << 17
+	recordsAreFar := len(records) > cachedRecords && !v.saturated
 	var paced uint64
 	for n := range v.blocks {
 		next.prefetchBlocks(n, n+1)
@@ -27,6 +30,9 @@ func (v *View) Diff(scratch *Scratch, next *View) {
 			if s := lowest(n, private); v.privateChanged(s) {
 				b.pending |= private & -private
 			}
+		}
+		if recordsAreFar {
+			vector.PrefetchRows(records, 1, actors[:], b.pending)
 		}
 		paced |= b.paced
 	}

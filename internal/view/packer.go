@@ -95,81 +95,75 @@ func (p *packer) entry(s int32, op uint64, data []byte, length int) bool {
 
 // run writes the shared records of a block's slots, lowest first, and returns the slots that it did not reach:
 // it stops at a slot that has none, is too far from the last, or does not fit.
-func (p *packer) run(first int32, slots uint64, actors *[blockSlots]store.Index, st *store.Store) uint64 {
-	previous := int(p.previous - first)
-	if uint(bits.TrailingZeros64(slots)-previous-1) >= blockSlots-1 {
+func (p *packer) run(first int32, slots uint64, actors *[blockSlots]store.Index, st *store.Store) (rest uint64) {
+	if uint(int32(bits.TrailingZeros64(slots))+first-p.previous-1) >= blockSlots-1 {
 		return slots
 	}
-	rest := p.putShort(previous, slots, actors, st.Records)
-	if done := slots &^ rest; done != 0 {
-		previous = bits.Len64(done) - 1
+	for slots != 0 {
+		slots = p.advance(first, slots, p.putShort(int(p.previous-first), slots, actors, st.Records))
+		if rest = p.putLong(int(p.previous-first), slots, actors, st); rest == slots {
+			break
+		}
+		slots = p.advance(first, slots, rest)
 	}
-	if rest != 0 {
-		rest = p.putLong(previous, rest, actors, st)
-	}
-	if done := slots &^ rest; done != 0 {
-		p.previous = first + int32(bits.Len64(done)-1)
-		p.entries += bits.OnesCount64(done)
+	return slots
+}
+
+// advance notes that all of some slots but the rest have been written, and returns the rest.
+func (p *packer) advance(first int32, slots, rest uint64) uint64 {
+	if written := slots &^ rest; written != 0 {
+		p.previous = first + int32(bits.Len64(written)-1)
+		p.entries += bits.OnesCount64(written)
 	}
 	return rest
 }
 
 // putShort is the hot loop of run, for the records that fit one store together with their gaps.
 func (p *packer) putShort(previous int, slots uint64, actors *[blockSlots]store.Index, records []store.Record) (rest uint64) {
-	// Fetching first, in a short loop, keeps many loads under way at once.
-	var entries [blockSlots]uint64
-	count := 0
-	for rest = slots; rest != 0; rest &= rest - 1 {
-		i := bits.TrailingZeros64(rest) % blockSlots
-		gap := shortGaps[(i-previous)&(blockSlots-1)]
-		code, length := records[actors[i]].Short()
-		entries[count%blockSlots] = (uint64(gap>>8)|code<<(gap&63))<<8 | uint64(min(length+int(uint8(gap)), 255))
-		previous = i
-		count++
+	if hasShifts {
+		return putShortWithShifts(p, previous, slots, actors, &records[0])
 	}
 	buffer, at, room := p.buffer, p.at, p.room
 	partial := uint64(buffer[at>>3])
-	for _, entry := range entries[:count] {
-		length := int(uint8(entry))
-		if length > store.MaxShortBits || at+length > room {
+	for ; slots != 0; slots &= slots - 1 {
+		i := bits.TrailingZeros64(slots) % blockSlots
+		gap := shortGaps[(i-previous)&(blockSlots-1)]
+		code, length := records[actors[i]].Short()
+		total := length + int(uint8(gap))
+		if total > store.MaxShortBits || at+total > room {
 			break
 		}
-		partial |= entry >> 8 << (at & 7)
+		partial |= (uint64(gap>>8) | code<<(gap&63)) << (at & 7)
 		binary.LittleEndian.PutUint64(buffer[at>>3:at>>3+8:at>>3+8], partial)
-		partial >>= (at&7 + length) & 56
-		at += length
-		slots &= slots - 1
+		partial >>= (at&7 + total) & 56
+		at += total
+		previous = i
 	}
 	p.at = at
 	return slots
 }
 
-// putLong is putShort for records of any length.
+// putLong is putShort for long records.
 func (p *packer) putLong(previous int, slots uint64, actors *[blockSlots]store.Index, st *store.Store) (rest uint64) {
+	var long uint64
 	for rest = slots; rest != 0; rest &= rest - 1 {
-		if record := st.Records[actors[bits.TrailingZeros64(rest)%blockSlots]]; record != 0 && !record.IsShort() {
-			data, _ := st.Long(record)
-			vector.PrefetchSlice(data)
-		}
-	}
-	for ; slots != 0; slots &= slots - 1 {
-		i := bits.TrailingZeros64(slots) % blockSlots
-		gap, record := shortGaps[(i-previous)&(blockSlots-1)], st.Records[actors[i]]
-		code, length := record.Short()
-		var data []byte
-		if record == 0 {
+		record := st.Records[actors[bits.TrailingZeros64(rest)%blockSlots]]
+		if record == 0 || record.IsShort() {
 			break
-		} else if !record.IsShort() {
-			data, length = st.Long(record)
 		}
+		data, _ := st.Long(record)
+		vector.PrefetchSlice(data)
+		long |= rest & -rest
+	}
+	for ; long != 0; long, slots = long&(long-1), slots&(slots-1) {
+		i := bits.TrailingZeros64(long) % blockSlots
+		gap := shortGaps[(i-previous)&(blockSlots-1)]
+		data, length := st.Long(st.Records[actors[i]])
 		if p.at+int(uint8(gap))+length > p.room || length > maxInlineBits {
 			break
 		}
-		if p.put(uint64(gap>>8), int(uint8(gap))); data == nil {
-			p.put(code, length)
-		} else {
-			p.putBytes(data, length)
-		}
+		p.put(uint64(gap>>8), int(uint8(gap)))
+		p.putBytes(data, length)
 		previous = i
 	}
 	return slots

@@ -14,23 +14,42 @@ import (
 // only the slots above a level. The levels follow a van der Corput sequence, so a slot of twice the priority is in
 // twice the rounds, evenly spread, and every 256th round takes them all, so that none starves.
 const (
-	// LevelsPerDoubling is the resolution of priorities.
-	LevelsPerDoubling = 6
-	// MaxLevel leaves a byte's top bit free, to compare eight at once.
-	MaxLevel = 127
+	// levelsPerDoubling is the resolution of priorities.
+	levelsPerDoubling = 6
+	// maxLevel leaves a byte's top bit free, to compare eight at once.
+	maxLevel = 127
 	// Each slot's pace is looked at again within this many ticks.
 	paceRefreshTicks = 64
 )
 
 // depthOfRound says how far below the top level each round reaches.
 var depthOfRound = func() (depths [256]uint8) {
-	depths[0] = MaxLevel
+	depths[0] = maxLevel
 	for round := 1; round < len(depths); round++ {
 		share := float64(bits.Reverse8(uint8(round))) / float64(len(depths))
-		depths[round] = uint8(-LevelsPerDoubling * math.Log2(share))
+		depths[round] = uint8(-levelsPerDoubling * math.Log2(share))
 	}
 	return depths
 }()
+
+// levelOfFraction has the level within a doubling, by the top bits of a float's fraction.
+var levelOfFraction = func() (levels [256]uint8) {
+	for i := range levels {
+		levels[i] = uint8(math.Round(levelsPerDoubling * math.Log2(1+float64(i)/float64(len(levels)))))
+	}
+	return levels
+}()
+
+// LevelOf returns the logarithm of a priority, on the scale of [Pace.Level].
+func LevelOf(priority float64) uint8 {
+	const fractionBits, exponentOfOne = 52, 1023
+	if !(priority > 0) {
+		return 1
+	}
+	float := math.Float64bits(priority)
+	doublings := int(float>>fractionBits) - exponentOfOne
+	return uint8(max(1, min(maxLevel, maxLevel/2+levelsPerDoubling*doublings+int(levelOfFraction[uint8(float>>(fractionBits-8))]))))
+}
 
 type schedule struct {
 	levels []uint8

@@ -39,7 +39,7 @@ func (v *View) reserve(blocks int) {
 		v.blocks, v.actors = slices.Grow(v.blocks, extra), slices.Grow(v.actors, extra*blockSlots)
 		v.slots, v.levels = slices.Grow(v.slots, extra*blockSlots), slices.Grow(v.levels, extra*blockSlots)
 		v.flights.reserve(cap(v.blocks))
-		v.closing.Reserve(1)
+		v.closing.Reserve(min(3*blocks, blockSlots))
 	}
 }
 

@@ -58,7 +58,7 @@ type slot struct {
 
 // Pace is how urgently a connection wants an actor.
 type Pace struct {
-	// Level is LevelsPerDoubling times the logarithm of its priority, from 1 to MaxLevel.
+	// Level is what [LevelOf] gives for its priority.
 	Level uint8
 	// Period is the least ticks between its updates.
 	Period uint8

@@ -100,10 +100,7 @@ func (s *Server) priority(c *conn, index store.Index, sight repgraph.Sight) floa
 func (c *conn) Pace(index store.Index) view.Pace {
 	s := c.server
 	sight := s.sight(c, index)
-	paced := view.Pace{Level: 1, Period: 1, Distance: float32(sight.Distance)}
-	if priority := s.priority(c, index, sight); priority > 0 {
-		paced.Level = uint8(max(1, min(view.MaxLevel, view.MaxLevel/2+0.5+view.LevelsPerDoubling*math.Log2(priority))))
-	}
+	paced := view.Pace{Level: view.LevelOf(s.priority(c, index, sight)), Period: 1, Distance: float32(sight.Distance)}
 	if p := s.paces[index]; p.isLimited() {
 		rate := float64(p.nearRate + (p.farRate-p.nearRate)*float32(min(1, sight.Distance/sight.CullDistance)))
 		// A rate that divides the tick rate must not lose a tick to rounding.
