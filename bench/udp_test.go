@@ -13,13 +13,13 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/mlange-42/arche/ecs"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cellcast/cellcast/internal/workers"
 	"github.com/cellcast/cellcast/internal/workload"
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
@@ -151,6 +151,8 @@ func runBots(url string) error {
 		}
 	}()
 
+	pool := workers.New(runtime.GOMAXPROCS(0))
+	defer pool.Close()
 	var report botReport
 	var started time.Time
 	frames, updates, linesRead := 0, uint64(0), 0
@@ -171,7 +173,7 @@ func runBots(url string) error {
 			bots = append(bots, bot)
 		}
 		frames++
-		if err := stepBots(bots); err != nil {
+		if err := stepBots(pool, bots); err != nil {
 			return err
 		}
 		select {
@@ -195,19 +197,15 @@ func runBots(url string) error {
 }
 
 // stepBots gives each bot a frame, on every core.
-func stepBots(bots []*client.Client) error {
-	var running sync.WaitGroup
-	problems := make([]error, runtime.GOMAXPROCS(0))
-	for share := range problems {
-		running.Go(func() {
-			for i := share; i < len(bots) && problems[share] == nil; i += len(problems) {
-				now := time.Now()
-				problems[share] = bots[i].Receive(now)
-				bots[i].Send(now)
-			}
-		})
-	}
-	running.Wait()
+func stepBots(pool *workers.Pool, bots []*client.Client) error {
+	problems := make([]error, pool.Shares())
+	pool.Run(func(_, share int) {
+		for _, bot := range workers.Share(pool, share, bots) {
+			now := time.Now()
+			problems[share] = errors.Join(problems[share], bot.Receive(now))
+			bot.Send(now)
+		}
+	})
 	return errors.Join(problems...)
 }
 

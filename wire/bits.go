@@ -136,24 +136,42 @@ func (r *BitReader) ReadBits(count int) uint64 {
 }
 
 // ReadBool reads one bit.
-func (r *BitReader) ReadBool() bool { return r.ReadBits(1) != 0 }
+func (r *BitReader) ReadBool() bool {
+	at := r.position
+	if at>>3 >= len(r.data) {
+		r.Fail()
+		return false
+	}
+	r.position++
+	return r.data[at>>3]>>(at&7)&1 != 0
+}
 
 // ReadUint reads what [BitWriter.WriteUint] wrote, and fails if it is over limit.
 func (r *BitReader) ReadUint(limit uint64) uint64 {
-	width := min(bits.TrailingZeros64(r.peek()), wordBits)
-	r.ReadBits(width)
+	var value uint64
+	word := r.peek()
+	if width := bits.TrailingZeros64(word); 2*width < min(wordBits, r.Remaining()) {
+		value = (word>>(width+1)&(1<<width-1) | 1<<width) - 1
+		r.position += 2*width + 1
+	} else {
+		value = r.readLongUint()
+	}
+	if value > limit || r.failed {
+		r.Fail()
+		return 0
+	}
+	return value
+}
+
+func (r *BitReader) readLongUint() uint64 {
+	width := 0
 	for !r.ReadBool() {
 		if width++; width > 64 || r.failed {
 			r.Fail()
 			return 0
 		}
 	}
-	value := (1<<width | r.ReadBits(width)) - 1
-	if value > limit || r.failed {
-		r.Fail()
-		return 0
-	}
-	return value
+	return (1<<width | r.ReadBits(width)) - 1
 }
 
 // ReadBytes reads what [BitWriter.WriteBytes] wrote, and fails if it is longer than limit.

@@ -9,6 +9,7 @@ import (
 	"github.com/mlange-42/arche/ecs"
 
 	"github.com/cellcast/cellcast/internal/layout"
+	"github.com/cellcast/cellcast/internal/vector"
 )
 
 // The ECS's types, for the packages that must not import it.
@@ -83,17 +84,27 @@ func (w *World) Register(t reflect.Type) ID { return ecs.TypeID(w.world, t) }
 
 // Alive reports whether an entity exists. Unlike arche's, it takes a handle from before a reset or from another world.
 func (w *World) Alive(e Entity) bool {
-	issued := len(fieldAt[[]struct{}](unsafe.Pointer(w.world), indexOffset))
-	return !e.IsZero() && int(e.ID()) < issued && w.world.Alive(e) && w.isStored(e)
+	return !e.IsZero() && int(e.ID()) < len(w.index()) && w.world.Alive(e) && w.isStored(e)
+}
+
+// entityIndex is where arche notes that an entity is.
+type entityIndex struct {
+	archetype unsafe.Pointer
+	_         uint32
+}
+
+func (w *World) index() []entityIndex {
+	return fieldAt[[]entityIndex](unsafe.Pointer(w.world), indexOffset)
 }
 
 // isStored is false for a free id, whose next generation arche already counts as alive.
-func (w *World) isStored(e Entity) bool {
-	type entityIndex struct {
-		archetype unsafe.Pointer
-		_         uint32
+func (w *World) isStored(e Entity) bool { return w.index()[e.ID()].archetype != nil }
+
+// PrefetchEntity asks for the memory that finding an entity will read.
+func (w *World) PrefetchEntity(e Entity) {
+	if index := w.index(); int(e.ID()) < len(index) {
+		vector.Prefetch(&index[e.ID()])
 	}
-	return fieldAt[[]entityIndex](unsafe.Pointer(w.world), indexOffset)[e.ID()].archetype != nil
 }
 
 // Get returns the address of an entity's component, which is nil if either is missing.

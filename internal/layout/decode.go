@@ -1,6 +1,10 @@
 package layout
 
-import "github.com/cellcast/cellcast/wire"
+import (
+	"math/bits"
+
+	"github.com/cellcast/cellcast/wire"
+)
 
 // Mark says what an update did to a top-level field.
 type Mark uint8
@@ -31,16 +35,25 @@ func (d *Decoder) Start(r *wire.BitReader) {
 // ReadFull reads all of a section.
 func (d *Decoder) ReadFull(s *Section, v Value) { d.readFull(&s.run, v) }
 
-// ReadDelta applies a section's changes.
-func (d *Decoder) ReadDelta(s *Section, v Value) {
-	if s.isDense() {
-		for i, f := range s.formats {
-			d.readChange(f, &v.Cells[i])
+// ReadDeltas reads, for each of a set of a value's sections, whether it changed and then how. It reports whether any did.
+func (d *Decoder) ReadDeltas(l *Layout, sections uint64, v *Value) (changed bool) {
+	for ; sections != 0; sections &= sections - 1 {
+		if !d.Reader.ReadBool() {
+			continue
 		}
-	} else {
-		d.readSparse(&s.run, v.Cells)
+		s := &l.Sections[bits.TrailingZeros64(sections)]
+		if cells := v.Cells[s.FirstCell:][:len(s.formats)]; s.isDense() {
+			for i := d.readLowBits(s.formats, cells); i < len(cells); i++ {
+				d.readChange(s.formats[i], &cells[i])
+			}
+		} else {
+			d.readSparse(&s.run, cells)
+		}
+		if changed = true; len(s.parts) > 0 {
+			d.readChangedParts(&s.run, s.Of(*v).Parts)
+		}
 	}
-	d.readChangedParts(&s.run, v.Parts)
+	return changed
 }
 
 func (d *Decoder) mark(field uint16, changed bool) {
@@ -76,10 +89,44 @@ func (d *Decoder) readChange(f format, c *Cell) {
 	case wholeCode:
 		d.store(f, c, d.readWhole(f))
 	default:
-		unused := 32 - deltaWidths[code]
-		low := uint32(d.Reader.ReadBits(int(deltaWidths[code])))
-		d.store(f, c, (c.value+uint32(int32((low-c.value)<<unused)>>unused))&f.mask())
+		d.store(f, c, f.nearest(c.value, d.Reader.ReadBits(int(deltaWidths[code])), deltaWidths[code]))
 	}
+}
+
+// nearest returns the value closest to an old one that has the given low bits, or the old one if there are none.
+func (f format) nearest(old uint32, low uint64, width uint8) uint32 {
+	unused := (32 - width) & 63
+	return (old + uint32(int64(int32((low-uint64(old))<<unused))>>unused)) & f.mask()
+}
+
+// readLowBits is readChange for the first cells, as long as they come as low bits within one word. No branch depends on
+// whether one changed. It returns how many it read.
+func (d *Decoder) readLowBits(formats []format, cells []Cell) (count int) {
+	const wordBits = 56
+	ahead, used, available := *d.Reader, 0, min(wordBits, d.Reader.Remaining())
+	word := ahead.ReadBits(available)
+	for ; count < len(formats); count++ {
+		f, code := formats[count], word&wholeCode
+		if code == wholeCode || f.bits <= tinyCellBits {
+			break
+		}
+		width, old := deltaWidths[code], cells[count].value
+		if used+codeBits+int(width) > available {
+			break
+		}
+		cells[count].value = f.nearest(old, word>>codeBits, width)
+		d.Marks[f.field] |= markIf(code != 0, Received) | markIf(cells[count].value != old, Changed)
+		word, used = word>>((codeBits+width)&63), used+codeBits+int(width)
+	}
+	d.Reader.ReadBits(used)
+	return count
+}
+
+func markIf(condition bool, mark Mark) Mark {
+	if condition {
+		return mark
+	}
+	return 0
 }
 
 func (d *Decoder) readFull(r *run, v Value) {

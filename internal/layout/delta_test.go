@@ -49,12 +49,13 @@ func TestOneDeltaSuitsEveryValueSinceTheBaseline(t *testing.T) {
 
 		for age := range min(tick/ticksPerEpoch, layout.WindowEpochs+2) {
 			writer.Reset()
+			writer.WriteBool(true)
 			section.WriteDelta(&writer, sent, layout.Baseline{Now: quantiser.Now, Since: quantiser.Now - layout.Epoch(age)})
 			for _, held := range history[(tick/ticksPerEpoch-age)*ticksPerEpoch-1:] {
 				value, restored := layout.Value{Cells: append([]layout.Cell(nil), held...)}, sample{}
 				reader.Reset(writer.Bytes())
 				decoder.Start(&reader)
-				decoder.ReadDelta(section, value)
+				decoder.ReadDeltas(l, 1, &value)
 				new(layout.Restorer).Section(section, value, layout.AddressOf(&restored), nil)
 				if restored != current || reader.Err() != nil {
 					t.Fatalf("tick %d, %d epochs back: got %+v, want %+v", tick, age, restored, current)

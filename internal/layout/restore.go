@@ -2,6 +2,8 @@ package layout
 
 import (
 	"math"
+	"math/bits"
+	"reflect"
 
 	"github.com/cellcast/cellcast/wire"
 )
@@ -23,24 +25,59 @@ func (r *Restorer) Section(s *Section, v Value, component Address, marks []Mark)
 	r.run(&s.run, v, component, marks)
 }
 
-func (r *Restorer) run(fields *run, v Value, base Address, marks []Mark) {
-	for i := range fields.scalars {
-		if s := &fields.scalars[i]; marks == nil || marks[s.field] != 0 {
-			r.scalar(s, s.quantised(v), base.Add(s.offset))
-		}
-	}
-	for i := range fields.parts {
-		if spec := &fields.parts[i]; marks == nil || marks[spec.field] != 0 {
-			r.part(spec, &v.Parts[i], base.Add(spec.offset))
+// Sections is Section for a set of a value's sections.
+func (r *Restorer) Sections(l *Layout, sections uint64, v *Value, component Address, marks []Mark) {
+	for ; sections != 0; sections &= sections - 1 {
+		s := &l.Sections[bits.TrailingZeros64(sections)]
+		if r.scalars(&s.run, v.Cells[s.FirstCell:], component, marks); len(s.parts) > 0 {
+			r.parts(&s.run, v.Parts[s.FirstPart:], component, marks)
 		}
 	}
 }
 
-func (s *scalar) quantised(v Value) uint64 {
-	if s.wide {
-		return joinWide(v.Cells[s.cell].value, v.Cells[s.cell+1].value)
+func (r *Restorer) run(fields *run, v Value, base Address, marks []Mark) {
+	r.scalars(fields, v.Cells, base, marks)
+	r.parts(fields, v.Parts, base, marks)
+}
+
+func (r *Restorer) scalars(fields *run, cells []Cell, base Address, marks []Mark) {
+	for i := range fields.scalars {
+		s := &fields.scalars[i]
+		if marks != nil && marks[s.field] == 0 {
+			continue
+		}
+		// The commonest field, well within its range, needs none of scalar's checks.
+		quantised := s.quantised(cells)
+		if s.quick.kind == reflect.Invalid {
+			r.scalar(s, quantised, base.Add(s.offset))
+		} else if value := s.valueOf(quantised); !(value > s.quick.min && value < s.quick.max) || s.span != 0 && quantised > s.span {
+			r.scalar(s, quantised, base.Add(s.offset))
+		} else if s.quick.kind == reflect.Float64 {
+			*At[float64](base.Add(s.offset)) = value
+		} else {
+			*At[float32](base.Add(s.offset)) = float32(value)
+		}
 	}
-	return uint64(v.Cells[s.cell].value)
+}
+
+func (r *Restorer) parts(fields *run, parts []Part, base Address, marks []Mark) {
+	for i := range fields.parts {
+		if spec := &fields.parts[i]; marks == nil || marks[spec.field] != 0 {
+			r.part(spec, &parts[i], base.Add(spec.offset))
+		}
+	}
+}
+
+// valueOf is the reverse of steps.
+func (s *scalar) valueOf(quantised uint64) float64 {
+	return float64(int64(quantised)+s.lowest)/s.scale + s.origin
+}
+
+func (s *scalar) quantised(cells []Cell) uint64 {
+	if s.wide {
+		return joinWide(cells[s.cell].value, cells[s.cell+1].value)
+	}
+	return uint64(cells[s.cell].value)
 }
 
 func (r *Restorer) scalar(s *scalar, quantised uint64, at Address) {
@@ -53,9 +90,9 @@ func (r *Restorer) scalar(s *scalar, quantised uint64, at Address) {
 		if s.wide && (steps < s.steps(s.min) || steps > s.steps(s.max)) {
 			r.Invalid = true
 		}
-		at.setFloat(s.kind, max(s.min, min(s.max, float64(steps)/s.scale+s.origin)))
+		at.setFloat(s.kind, max(s.min, min(s.max, s.valueOf(quantised))))
 	case angle:
-		at.setFloat(s.kind, float64(quantised)/s.scale)
+		at.setFloat(s.kind, s.valueOf(quantised))
 	case reference:
 		r.Resolve(wire.NetID(quantised), at)
 	case copyFloat:
@@ -126,8 +163,8 @@ func (r *Restorer) list(spec *partSpec, p *Part, at Address) {
 // References calls visit with each id in a section that is not zero, and the top-level field that holds it.
 func (r *run) References(v Value, visit func(field int, id wire.NetID)) {
 	for i := range r.scalars {
-		if s := &r.scalars[i]; s.operation == reference && s.quantised(v) != 0 {
-			visit(int(s.field), wire.NetID(s.quantised(v)))
+		if s := &r.scalars[i]; s.operation == reference && s.quantised(v.Cells) != 0 {
+			visit(int(s.field), wire.NetID(s.quantised(v.Cells)))
 		}
 	}
 	for i := range r.parts {

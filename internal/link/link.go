@@ -105,10 +105,10 @@ type Link struct {
 	fragments  reassembler
 }
 
-// PrefetchHead asks for the part of the link that every tick reads.
-func (l *Link) PrefetchHead() { vector.PrefetchSpan(l, &l.unreliable) }
+// Head bounds the part of the link that every tick reads, for [vector.PartOf].
+func (l *Link) Head() (first, end any) { return l, &l.unreliable }
 
-// PrefetchFlights follows PrefetchHead, a little later.
+// PrefetchFlights asks, once the head is in the cache, for the packets that come and go next.
 func (l *Link) PrefetchFlights() {
 	vector.Prefetch(l.flights.at(l.flights.oldest))
 	vector.Prefetch(l.flights.at(l.flights.next))

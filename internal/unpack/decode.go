@@ -1,8 +1,6 @@
 package unpack
 
 import (
-	"math/bits"
-
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/wire"
@@ -11,6 +9,7 @@ import (
 // ApplyState applies the state of one packet. If that is malformed it returns false and leaves the world as it was,
 // and the mirror is then good only for [Mirror.Clear].
 func (m *Mirror) ApplyState(tick wire.Tick, state []byte) bool {
+	m.prefetchExpected()
 	r := m.start(state)
 	for s := -1; r.Err() == nil; {
 		op := uint64(protocol.OpDelta)
@@ -21,6 +20,7 @@ func (m *Mirror) ApplyState(tick wire.Tick, state []byte) bool {
 			s += gap - 1
 		default:
 			if op = r.ReadBits(protocol.OpBits); op == protocol.OpEnd {
+				m.remember()
 				return m.finish()
 			}
 			s = int(r.ReadUint(protocol.MaxSlots - 1))
@@ -140,12 +140,8 @@ func (m *Mirror) readDelta(actor *Object) {
 
 func (m *Mirror) readChanges(o *Object) {
 	for _, c := range o.components {
-		for sections := c.updated; sections != 0; sections &= sections - 1 {
-			if m.reader.ReadBool() {
-				section := &c.kind.Layout.Sections[bits.TrailingZeros64(sections)]
-				c.marked, m.decoder.Marks = true, c.marks
-				m.decoder.ReadDelta(section, section.Of(c.value))
-			}
+		if m.decoder.Marks = c.marks; c.updated != 0 && m.decoder.ReadDeltas(c.kind.Layout, c.updated, &c.value) {
+			c.marked = true
 		}
 	}
 }

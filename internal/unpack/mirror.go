@@ -17,46 +17,56 @@ const Disconnected = protocol.Travelled + 1
 
 // Object is an actor or a subobject. Its memory is reused once it has left.
 type Object struct {
-	ID     wire.NetID
-	Entity column.Entity
-	// Actor is a subobject's actor, or the object itself.
-	Actor      *Object
+	// Every update reads the fields before ID. The components of most objects lie in few.
+	components []*instance
+	few        [4]*instance
+	// restructured is set by a full record, and touched while the object is in Mirror.touched.
+	isNew, restructured, touched, listed bool
+	// bare is an actor of the map that has no state yet.
+	bare       bool
+	dropped    []*instance
 	Subobjects []*Object
+	Entity     column.Entity
+	// Tick is set on actors.
+	Tick wire.Tick
+
+	ID wire.NetID
+	// Actor is a subobject's actor, or the object itself.
+	Actor *Object
 	// Static is one more than a static subobject's index in the schema, or zero.
 	Static int
 
-	// The next are set on actors.
-	Audience layout.Audience
-	Owner    wire.NetID
-	Tick     wire.Tick
-	// Frozen is an actor of the map that is in no slot.
-	Frozen bool
+	// The rest is set on actors.
+	Owner wire.NetID
 	// OpenedAt is the tick of the first record since it last came into a slot.
 	OpenedAt wire.Tick
+	key      uint64
+	Audience layout.Audience
+	// Frozen is an actor of the map that is in no slot.
+	Frozen bool
 	// inherited is set from a handoff until the new server's first record.
 	inherited bool
-	key       uint64
-	bare      bool
-
-	components []*instance
-	dropped    []*instance
-	// restructured is set by a full record, and touched while the object is in Mirror.touched.
-	isNew, restructured, touched, listed bool
 }
 
 // instance is one component of one object.
 type instance struct {
-	kind   *kind
-	object *Object
-	value  layout.Value
-	marks  []layout.Mark
+	// Every update of the object reads the fields before object.
+	kind  *kind
+	marks []layout.Mark
 	// had has the sections that have ever come, and updated those that deltas speak of.
 	had, updated uint64
+	// writtenAt is where the world kept it at its last update, which is only a hint of what to prefetch.
+	writtenAt layout.Address
+	// gained is set when a section comes for the first time.
+	isNew, gained, marked bool
+
+	object *Object
+	value  layout.Value
 	// received is the value as the server sent it, if a hook watches the component.
 	received   layout.Address
 	references []referrer
-	// gained is set when a section comes for the first time.
-	isNew, gained, marked bool
+	// This rounds it up to whole cache lines.
+	_ [40]byte
 }
 
 // kind is a component type.
@@ -105,6 +115,8 @@ type Mirror struct {
 	// These are the work that decoding leaves for writing.
 	touched    []*Object
 	departures []departure
+	// expected is what the last packet touched.
+	expected []*Object
 
 	reader       wire.BitReader
 	decoder      layout.Decoder
@@ -168,6 +180,7 @@ func (m *Mirror) newObject(id wire.NetID, actor *Object) *Object {
 	o := pop(&m.free)
 	if o == nil {
 		o = new(Object)
+		o.components = o.few[:0]
 	}
 	*o = Object{ID: id, Actor: actor, isNew: true, components: o.components[:0], dropped: o.dropped[:0], Subobjects: o.Subobjects[:0]}
 	if actor == nil {

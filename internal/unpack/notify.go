@@ -55,7 +55,7 @@ func (m *Mirror) receive(c *instance, marks []layout.Mark) {
 		c.received = layout.New(c.kind.Layout.Type)
 	}
 	m.restorer.Keep = false
-	m.restore(c, c.received, marks)
+	m.restorer.Sections(c.kind.Layout, c.had, &c.value, c.received, marks)
 }
 
 func (m *Mirror) notify(o *Object) {

@@ -1,7 +1,6 @@
 package unpack
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/cellcast/cellcast/internal/layout"
@@ -142,17 +141,10 @@ func (m *Mirror) removeUnlisted(o *Object) {
 
 func (m *Mirror) write(c *instance) {
 	if at := m.world.Get(c.object.Entity, c.kind.id); !at.IsNil() {
-		m.restorer.Keep = true
-		m.restore(c, at, c.marks)
+		m.restorer.Keep, c.writtenAt = true, at
+		m.restorer.Sections(c.kind.Layout, c.had, &c.value, at, c.marks)
 	}
 	if c.kind.Layout.HasReferences {
 		m.linkReferences(c)
-	}
-}
-
-func (m *Mirror) restore(c *instance, at layout.Address, marks []layout.Mark) {
-	for sections := c.had; sections != 0; sections &= sections - 1 {
-		section := &c.kind.Layout.Sections[bits.TrailingZeros64(sections)]
-		m.restorer.Section(section, section.Of(c.value), at, marks)
 	}
 }

@@ -4,6 +4,7 @@ package vector
 
 import (
 	"math/bits"
+	"reflect"
 	"unsafe"
 )
 
@@ -17,10 +18,20 @@ func PrefetchSlice[T any](values []T) {
 	}
 }
 
-// PrefetchSpan is Prefetch for the fields of one struct from first up to, and not including, end.
-func PrefetchSpan[A, B any](first *A, end *B) {
-	prefetch(unsafe.Pointer(first), uintptr(unsafe.Pointer(end))-uintptr(unsafe.Pointer(first)))
+// Part is some neighbouring fields of a T. It is worked out once, since taking the address of a field checks the
+// pointer by reading through it, and so waits for the very memory that was to be prefetched.
+type Part[T any] struct{ offset, size uintptr }
+
+// PartOf returns the fields from the first pointer that bounds gives up to, and not including, the second.
+func PartOf[T any](bounds func(*T) (first, end any)) Part[T] {
+	whole := new(T)
+	first, end := bounds(whole)
+	address := func(pointer any) uintptr { return reflect.ValueOf(pointer).Pointer() }
+	return Part[T]{address(first) - address(whole), address(end) - address(first)}
 }
+
+// Prefetch is [Prefetch] for that part of a value.
+func (p Part[T]) Prefetch(value *T) { prefetch(unsafe.Add(unsafe.Pointer(value), p.offset), p.size) }
 
 // PrefetchRows asks for the start of values[indices[row]*stride], for each bit of rows.
 func PrefetchRows[T any](values []T, stride int, indices []int32, rows uint64) {

@@ -56,13 +56,13 @@ func (v *View) privateChanged(s int32) bool {
 	return changed
 }
 
-// PrefetchHead asks for the part of the view that every tick reads.
-func (v *View) PrefetchHead() { vector.PrefetchSpan(v, &v.slots) }
+// Head bounds the part of the view that every tick reads, for [vector.PartOf].
+func (v *View) Head() (first, end any) { return v, &v.slots }
 
-// PrefetchFates asks for the part that an acknowledgement writes.
-func (v *View) PrefetchFates() { vector.Prefetch(&v.fates) }
+// Fates bounds the part that an acknowledgement writes.
+func (v *View) Fates() (first, end any) { return &v.fates, &v.blocks }
 
-// PrefetchFlights asks, a little after PrefetchHead, for the packets in flight.
+// PrefetchFlights asks, once the head is in the cache, for the packets in flight.
 func (v *View) PrefetchFlights() {
 	f := &v.flights
 	vector.PrefetchSlice(f.packets)

@@ -65,12 +65,13 @@ type conn struct {
 	parting *wire.CloseError
 }
 
-// prefetchLink asks for what every packet reads of a connection. With thousands, none is in the cache when its turn comes.
-func (c *conn) prefetchLink() {
-	vector.PrefetchSpan(c, &c.link)
-	c.link.PrefetchHead()
-	c.view.PrefetchFates()
-}
+// These parts of a connection are prefetched: with thousands, none is in the cache when its turn comes.
+var (
+	connAndLink = vector.PartOf(func(c *conn) (first, end any) { _, end = c.link.Head(); return c, end })
+	viewFates   = vector.PartOf(func(c *conn) (first, end any) { return c.view.Fates() })
+	viewHead    = vector.PartOf(func(c *conn) (first, end any) { return c.view.Head() })
+	wholeView   = vector.PartOf(func(c *conn) (first, end any) { return &c.view, &c.server })
+)
 
 // endpoint is a transport with its connections.
 type endpoint struct {

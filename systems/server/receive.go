@@ -98,7 +98,8 @@ func (s *Server) prefetchSenders(e *endpoint, events []wire.Event) {
 		return
 	}
 	if index := e.byID.Get(events[later].Conn); index != 0 {
-		s.conns[index].prefetchLink()
+		connAndLink.Prefetch(s.conns[index])
+		viewFates.Prefetch(s.conns[index])
 	}
 	if index := e.byID.Get(events[soon].Conn); index != 0 {
 		s.conns[index].link.PrefetchFlights()

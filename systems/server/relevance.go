@@ -92,15 +92,13 @@ func (s *Server) runNodes() {
 type graphObserver Server
 
 func (o *graphObserver) Expect(step int, c relevancy.Conn, a relevancy.Actor, slot int32) {
-	switch v := &o.conns[c].view; {
-	case step > 0:
-		v.PrefetchSlot(slot, a)
-	case slot < 0:
+	if step > 0 {
+		o.conns[c].view.PrefetchSlot(slot, a)
+		return
+	}
+	if wholeView.Prefetch(o.conns[c]); slot < 0 {
 		vector.Prefetch(&o.paces[a])
 		o.store.ExpectID(a)
-		fallthrough
-	default:
-		vector.Prefetch(v)
 	}
 }
 

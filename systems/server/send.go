@@ -102,8 +102,8 @@ func (s *Server) packShare(worker, share int) {
 			if c.phase == playing {
 				c.view.Diff(&l.scratch, &next.view)
 			}
-			later.prefetchLink()
-			later.view.PrefetchHead()
+			connAndLink.Prefetch(later)
+			viewHead.Prefetch(later)
 			c.link.Send(now, s.frame.Tick, c.id, &l.outbox)
 			c.view.Finish()
 			if s.isAiling(c) && len(s.ailing[share]) < len(s.conns) {
