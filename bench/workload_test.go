@@ -1,7 +1,9 @@
 package bench_test
 
 import (
+	"hash/crc32"
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/mlange-42/arche/generic"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/cellcast/cellcast/internal/workload"
 	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire"
 )
 
 // The simulation must be the one that other engines are measured on.
@@ -79,6 +82,29 @@ func TestCrowdKeepsItsBudgetAndStarvesNobody(t *testing.T) {
 	assert.LessOrEqual(t, int(shares.longestWait), workload.TickRate)
 	assert.GreaterOrEqual(t, shares.updates, 200*shares.packets)
 	require.NoError(t, m.run.Verify())
+}
+
+// The run is large enough for every stage to be shared out, and has records both short and long.
+func TestWorkersSendTheSameBytesUnderLoad(t *testing.T) {
+	busy := workload.Scenario{
+		Actors: 10_000, Connections: 160, Side: 1800, MoverPercent: 25,
+		Mixed: true, Large: true, Lossy: true, SpeedFactor: 10, ChurnFactor: 100,
+	}
+	checksums := func(workers int) map[wire.ConnID]uint32 {
+		run, err := workload.New(busy, server.Config{Workers: workers, Random: rand.NewChaCha8([32]byte{})})
+		require.NoError(t, err)
+		defer func() { require.NoError(t, run.Server.Close()) }()
+		sums := map[wire.ConnID]uint32{}
+		run.OnPacket = func(packet wire.Event) {
+			sums[packet.Conn] = crc32.Update(sums[packet.Conn], crc32.IEEETable, packet.Data)
+		}
+		for range workload.WarmUpTicks {
+			run.Tick()
+		}
+		require.NoError(t, run.Verify())
+		return sums
+	}
+	require.Equal(t, checksums(1), checksums(3))
 }
 
 func TestTheDecoderCheckCatchesAWrongClient(t *testing.T) {

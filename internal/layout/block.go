@@ -30,6 +30,7 @@ type Batch struct {
 }
 
 // Select makes the batch some rows, and at least one, of a block and of a section's cells.
+// For encoding, the block needs only its slots.
 func (b *Batch) Select(section *Section, block *Block, rows uint64, cells []Cell) {
 	stride, count := len(section.formats), 0
 	var component, first Address

@@ -88,9 +88,9 @@ func (s *Section) writeWindow(w *wire.BitWriter, cells []Cell, now Epoch) {
 	w.WriteBits(word.Code, int(word.Length))
 }
 
-// ShortDeltas is ShortDelta for each row of a batch, in order. The result lasts until the batch is next used.
+// ShortDeltas is ShortDelta for each row of a batch of a small section, in order. The result lasts until the batch is next used.
 func (s *Section) ShortDeltas(b *Batch, now Epoch) []Short {
-	if hasVectors && s.IsSmall() && len(s.shortForms) > 0 {
+	if hasVectors {
 		shortDeltasByFours(b, s.shortForms, now)
 	} else {
 		for n, cells := range b.cells[:b.count] {

@@ -111,6 +111,7 @@ func New(observer Observer, pool *workers.Pool, usualCull float32) *Graph {
 		lanes: make([]lane, pool.Shares()), groups: map[Group]*group{}, answers: map[pair]bool{},
 		actors: make([]actor, 1), places: make([]place, 1), viewers: make([]viewer, 1),
 	}
+	g.emptyLanes()
 	g.lookJob, g.tellJob = g.lookShare, g.tellShare
 	return g
 }
@@ -163,7 +164,18 @@ func (g *Graph) shedBurst(proposals int) {
 	const burst = 1 << 15
 	if g.mostProposals = max(g.mostProposals, proposals); g.mostProposals > burst && proposals < g.mostProposals/16 {
 		g.mostProposals, g.proposals = 0, nil
-		clear(g.lanes)
+		g.emptyLanes()
+	}
+}
+
+// emptyLanes leaves room for a usual tick, since many shares would otherwise take a long time to stop growing.
+func (g *Graph) emptyLanes() {
+	usual := min(256, 8*len(g.lanes))
+	for i := range g.lanes {
+		g.lanes[i] = lane{
+			proposals: make([]pair, 0, usual), strides: make([]stride, 0, usual), drifted: make([]Actor, 0, usual),
+			strayed: make([]strayedViewer, 0, usual), changes: make([]change, 0, usual),
+		}
 	}
 }
 

@@ -12,7 +12,7 @@ func (s *Store) SetDormant(actor Index, dormant bool) {
 	for _, i := range s.Subobjects(actor) {
 		s.setAsleep(i, dormant)
 	}
-	if e := s.extrasOf(actor); o.flags&isNewborn != 0 && e.key.Placed && !e.flushed {
+	if e := s.extrasOf(actor); o.flags&isNewborn != 0 && e.key != 0 && !e.flushed {
 		o.flags |= isBare
 	} else {
 		s.Flush(actor)
@@ -44,7 +44,7 @@ func (s *Store) Flush(i Index) {
 	if actor == 0 {
 		return
 	}
-	if s.force(actor, needsPushed); s.Key(actor).Placed {
+	if s.force(actor, needsPushed); s.Key(actor) != 0 {
 		s.editExtras(actor).flushed = true
 	}
 	for _, other := range s.Subobjects(actor) {

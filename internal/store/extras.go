@@ -9,7 +9,7 @@ import (
 
 // extras is what only some objects have.
 type extras struct {
-	key Key
+	key uint64
 	// flushed is whether an actor of the map has ever been flushed.
 	flushed    bool
 	subobjects []Index
@@ -18,13 +18,6 @@ type extras struct {
 	overrides map[Switch]layout.Condition
 
 	Attachment
-}
-
-// Key lets a client match an actor with an entity that it already has.
-type Key struct {
-	Value uint64
-	// Placed is whether the actor is part of the map.
-	Placed bool
 }
 
 // Attachment is how a subobject belongs to its actor.
@@ -71,11 +64,11 @@ func (s *Store) SetOwner(i, owner Index) {
 	}
 }
 
-// SetKey gives a new actor its key.
-func (s *Store) SetKey(i Index, key Key) { s.editExtras(i).key = key }
+// SetKey gives a new actor of the map the key by which a client finds its own copy.
+func (s *Store) SetKey(i Index, key uint64) { s.editExtras(i).key = key }
 
 // Key returns an actor's key, which is zero if it has none.
-func (s *Store) Key(i Index) Key { return s.extrasOf(i).key }
+func (s *Store) Key(i Index) uint64 { return s.extrasOf(i).key }
 
 // ActorOf returns a subobject's actor, or an actor itself.
 func (s *Store) ActorOf(i Index) Index {

@@ -11,7 +11,7 @@ import (
 
 // A record makes an actor whole at one tick:
 //
-//	full:       id, audience:2, owned:1 [owner:id], keyed:1 [placed:1, key:64], bare:1, and unless bare:
+//	full:       id, audience:2, owned:1 [owner:id], keyed:1 [key:64], bare:1, and unless bare:
 //	            object, then (1, id, static:uint, object) for each subobject, then 0
 //	object:     (gap:uint, component) for each, by the schema's numbers, then 0:uint
 //	component:  hidden:1 if it has a switch; for each section, included:1 and updated:1 if it is conditional or
@@ -65,9 +65,8 @@ func (s *Store) WriteFull(w *wire.BitWriter, actor Index, v Viewer, opening Open
 	if w.WriteBool(owner != 0); owner != 0 {
 		protocol.WriteID(w, owner)
 	}
-	if w.WriteBool(key.Value != 0); key.Value != 0 {
-		w.WriteBool(key.Placed)
-		w.WriteBits(key.Value, 64)
+	if w.WriteBool(key != 0); key != 0 {
+		w.WriteBits(key, 64)
 	}
 	if w.WriteBool(bare); bare {
 		return

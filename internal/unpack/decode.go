@@ -174,7 +174,7 @@ func (m *Mirror) readFull(slot *slot, tick wire.Tick) {
 	}
 	if r.ReadBool() {
 		// A record from before the last travel is of the old map, and must not claim an entity of the new one.
-		if placed, key := r.ReadBool(), r.ReadBits(64); placed && actor.isNew && tick > m.travelTick {
+		if key := r.ReadBits(64); actor.isNew && tick > m.travelTick {
 			actor.key = key
 		}
 	}

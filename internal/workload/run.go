@@ -28,6 +28,9 @@ type Run struct {
 	// Around, if set, is called just before and just after each timed part, and AroundClient each real client's frame.
 	Around, AroundClient func(starting bool)
 
+	// OnPacket, if set, is called outside the timed part with each packet that the server sends.
+	OnPacket func(wire.Event)
+
 	// LargestTick is the most bytes that one connection has been sent in one tick.
 	LargestTick int
 
@@ -112,6 +115,9 @@ func (r *Run) runClients(now time.Time) {
 	n.up[n.tick%delaySlots].reset()
 	clear(r.sent)
 	for _, event := range n.down.events {
+		if r.OnPacket != nil {
+			r.OnPacket(event)
+		}
 		r.sent[event.Conn-1] += len(event.Data)
 		r.LargestTick = max(r.LargestTick, r.sent[event.Conn-1])
 		if socket := &r.sockets[event.Conn-1]; !n.loses(event.Conn) {

@@ -47,11 +47,11 @@ func (s *Server) place(index store.Index) {
 		s.placed = map[uint64]store.Index{}
 	}
 	s.placed[key] = index
-	s.store.SetKey(index, store.Key{Value: key, Placed: true})
+	s.store.SetKey(index, key)
 }
 
 func (s *Server) unplace(index store.Index) {
-	if key := s.store.Key(index).Value; key != 0 && s.placed[key] == index {
+	if key := s.store.Key(index); key != 0 && s.placed[key] == index {
 		s.placed[key], s.unplaced, s.newlyUnplaced = 0, append(s.unplaced, key), append(s.newlyUnplaced, key)
 	}
 }

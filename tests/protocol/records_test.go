@@ -152,7 +152,7 @@ func (d *dissector) fullRecord(r *reader) *object {
 		r.fields("owner:id")
 	}
 	if r.flag() {
-		r.fields("placed:1 key:64")
+		r.fields("key:64")
 	}
 	if actor.bare = r.flag(); actor.bare {
 		r.note(" bare")
