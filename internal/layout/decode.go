@@ -49,7 +49,8 @@ func (d *Decoder) ReadDeltas(l *Layout, sections uint64, v *Value) (changed bool
 		} else {
 			d.readSparse(&s.run, cells)
 		}
-		if changed = true; len(s.parts) > 0 {
+		changed = true
+		if len(s.parts) > 0 {
 			d.readChangedParts(&s.run, s.Of(*v).Parts)
 		}
 	}
@@ -102,7 +103,6 @@ func (f format) nearest(old uint32, low uint64, width uint8) uint32 {
 // readLowBits is readChange for the first cells, as long as they come as low bits within one word. No branch depends on
 // whether one changed. It returns how many it read.
 func (d *Decoder) readLowBits(formats []format, cells []Cell) (count int) {
-	const wordBits = 56
 	ahead, used, available := *d.Reader, 0, min(wordBits, d.Reader.Remaining())
 	word := ahead.ReadBits(available)
 	for ; count < len(formats); count++ {

@@ -29,7 +29,8 @@ func (r *Restorer) Section(s *Section, v Value, component Address, marks []Mark)
 func (r *Restorer) Sections(l *Layout, sections uint64, v *Value, component Address, marks []Mark) {
 	for ; sections != 0; sections &= sections - 1 {
 		s := &l.Sections[bits.TrailingZeros64(sections)]
-		if r.scalars(&s.run, v.Cells[s.FirstCell:], component, marks); len(s.parts) > 0 {
+		r.scalars(&s.run, v.Cells[s.FirstCell:], component, marks)
+		if len(s.parts) > 0 {
 			r.parts(&s.run, v.Parts[s.FirstPart:], component, marks)
 		}
 	}
@@ -46,18 +47,25 @@ func (r *Restorer) scalars(fields *run, cells []Cell, base Address, marks []Mark
 		if marks != nil && marks[s.field] == 0 {
 			continue
 		}
+		quantised, at := s.quantised(cells), base.Add(s.offset)
 		// The commonest field, well within its range, needs none of scalar's checks.
-		quantised := s.quantised(cells)
-		if s.quick.kind == reflect.Invalid {
-			r.scalar(s, quantised, base.Add(s.offset))
-		} else if value := s.valueOf(quantised); !(value > s.quick.min && value < s.quick.max) || s.span != 0 && quantised > s.span {
-			r.scalar(s, quantised, base.Add(s.offset))
-		} else if s.quick.kind == reflect.Float64 {
-			*At[float64](base.Add(s.offset)) = value
-		} else {
-			*At[float32](base.Add(s.offset)) = float32(value)
+		switch value, plain := s.quickValue(quantised); {
+		case !plain:
+			r.scalar(s, quantised, at)
+		case s.quick.kind == reflect.Float64:
+			*At[float64](at) = value
+		default:
+			*At[float32](at) = float32(value)
 		}
 	}
+}
+
+func (s *scalar) quickValue(quantised uint64) (value float64, plain bool) {
+	if s.quick.kind == reflect.Invalid {
+		return 0, false
+	}
+	value = s.valueOf(quantised)
+	return value, value > s.quick.min && value < s.quick.max && (s.span == 0 || quantised <= s.span)
 }
 
 func (r *Restorer) parts(fields *run, parts []Part, base Address, marks []Mark) {

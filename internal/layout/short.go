@@ -17,6 +17,9 @@ func (s Short) Append(next Short) Short {
 	return Short{s.Code | next.Code<<(s.Length&63), s.Length + next.Length}
 }
 
+// wordBits is the most bits that are read or written in one access.
+const wordBits = 56
+
 // tooLong is a length that no short delta has.
 const tooLong = math.MaxUint8
 
@@ -71,7 +74,6 @@ func (s *Section) ShortDelta(cells []Cell, now Epoch) (delta Short) {
 
 // writeWindow is WriteDelta for a small section and the [Window]. It writes as many cells at a time as fit a word.
 func (s *Section) writeWindow(w *wire.BitWriter, cells []Cell, now Epoch) {
-	const wordBits = 56
 	var word Short
 	cells = cells[:len(s.shortForms)]
 	for i := range cells {

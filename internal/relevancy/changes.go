@@ -6,8 +6,8 @@ import (
 	"github.com/cellcast/cellcast/internal/protocol"
 )
 
-// change is an actor that has entered or left a connection, of which the observer has yet to hear. No pair does both in
-// one update: entering only widens the radius that keeps a pair, and leaving only narrows it.
+// change is an actor that has entered or left a connection, of which the observer has yet to hear. Changes wait for
+// [Graph.Tell], so that workers can make them.
 type change struct {
 	pair
 	// holding is the edge of a pair that has entered, or zero. One that has left has only its slot and ending.
@@ -25,8 +25,21 @@ func (g *Graph) noteChange(c change) {
 
 // Tell hands the observer the changes so far.
 func (g *Graph) Tell() {
-	g.pool.RunSized(g.tellJob, g.changes)
-	g.changes = 0
+	if g.changes > 0 {
+		g.pool.RunSized(g.tellJob, g.changes)
+		g.changes = 0
+	}
+}
+
+// noSlot is the slot of a pair that has entered, until the observer has been told.
+const noSlot = -1
+
+// slotOf returns a holding's slot. Only a hook of the game's can make one needed before its time.
+func (g *Graph) slotOf(held int32) int32 {
+	if g.holdings.at(held).slot == noSlot {
+		g.Tell()
+	}
+	return g.holdings.at(held).slot
 }
 
 // tellShare tells the observer of the changes to some connections.

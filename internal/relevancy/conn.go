@@ -17,6 +17,7 @@ func (g *Graph) RemoveConn(c Conn) {
 	if conn == nil {
 		return
 	}
+	g.Tell()
 	for a, held := range conn.held.All {
 		g.dropHolding(a, held)
 	}

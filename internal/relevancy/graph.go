@@ -232,8 +232,9 @@ func (g *Graph) decide(p pair) {
 	switch {
 	case reason.Relevant() && held == 0:
 		held = g.holdings.add(&a.holders, p.conn)
-		g.holdings.at(held).audience = g.Audience(p.conn, p.actor)
-		g.noteChange(change{pair: p, holding: held, slot: -1})
+		holding := g.holdings.at(held)
+		holding.audience, holding.slot = g.Audience(p.conn, p.actor), noSlot
+		g.noteChange(change{pair: p, holding: held, slot: noSlot})
 		c.held.Set(p.actor, held)
 		g.Observed.Set(uint32(p.actor))
 		g.proposeDependents(p)
@@ -242,14 +243,15 @@ func (g *Graph) decide(p pair) {
 		g.release(p, held, protocol.Irrelevant)
 		g.proposeDependents(p)
 	default:
-		g.keep(p, g.holdings.at(held), reason)
+		g.keep(p, held, reason)
 	}
 }
 
-func (g *Graph) keep(p pair, holding *edge, reason Reason) {
+func (g *Graph) keep(p pair, held int32, reason Reason) {
+	holding := g.holdings.at(held)
 	if audience := g.Audience(p.conn, p.actor); audience != holding.audience {
 		holding.audience = audience
-		g.observer.Recast(p.conn, holding.slot, audience)
+		g.observer.Recast(p.conn, g.slotOf(held), audience)
 	}
 	if reason != Lingering {
 		holding.lingers = false
@@ -266,7 +268,7 @@ func (g *Graph) keep(p pair, holding *edge, reason Reason) {
 }
 
 func (g *Graph) release(p pair, held int32, ending protocol.Ending) {
-	g.noteChange(change{pair: p, slot: g.holdings.at(held).slot, ending: ending})
+	g.noteChange(change{pair: p, slot: g.slotOf(held), ending: ending})
 	g.conns[p.conn].held.Delete(p.actor)
 	g.dropHolding(p.actor, held)
 }
@@ -292,7 +294,7 @@ func (g *Graph) Holders(a Actor, visit func(c Conn, slot int32)) {
 		return
 	}
 	for e := g.actors[a].holders; e != 0; e = g.holdings.at(e).next {
-		visit(g.holdings.at(e).to, g.holdings.at(e).slot)
+		visit(g.holdings.at(e).to, g.slotOf(e))
 	}
 }
 
@@ -300,7 +302,7 @@ func (g *Graph) Holders(a Actor, visit func(c Conn, slot int32)) {
 func (g *Graph) Slot(c Conn, a Actor) (slot int32, held bool) {
 	if conn := g.conn(c); conn != nil {
 		if e := conn.held.Get(a); e != 0 {
-			return g.holdings.at(e).slot, true
+			return g.slotOf(e), true
 		}
 	}
 	return 0, false

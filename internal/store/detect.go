@@ -14,7 +14,7 @@ type mark struct {
 	component int
 }
 
-// maxTroubles bounds the troubles that one share keeps in a tick.
+// maxTroubles bounds the troubles that are kept in a tick.
 const maxTroubles = 1024
 
 // Mark has a push-mode component compared at the next detection.

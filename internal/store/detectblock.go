@@ -50,7 +50,8 @@ func (s *Store) detectShare(worker, share int) {
 // compareBlock reports whether any row of a block differs.
 func (s *Store) compareBlock(b *block, t *table, start int) bool {
 	// What changed in the last tick will mostly change again, so its objects can be asked for before they are needed.
-	if ahead := start + 2*column.BlockRows; ahead < len(t.objects) {
+	// The next chunk may be another worker's.
+	if ahead := start + 2*column.BlockRows; ahead < len(t.objects) && ahead/chunkRows == start/chunkRows {
 		vector.PrefetchRows(s.objects, 1, t.objects[ahead:], t.lastDiffering[ahead/column.BlockRows]&(1<<min(len(t.objects)-ahead, 64)-1))
 	}
 	var differing uint64

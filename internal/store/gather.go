@@ -29,12 +29,13 @@ func (s *Store) restructure(i Index, audiences layout.Audiences) {
 	s.objects[i].flags |= needsSizing
 }
 
-// gather joins the workers' results, and passes a subobject's changes to its actor.
+// gather joins the results of detection, and passes a subobject's changes to its actor.
 func (s *Store) gather() {
 	s.Troubles = s.Troubles[:0]
 	for share := range s.findings {
 		found := &s.findings[share]
-		s.touched, s.Troubles = append(s.touched, found.touched...), append(s.Troubles, found.troubles...)
+		s.touched = append(s.touched, found.touched...)
+		s.Troubles = append(s.Troubles, found.troubles[:min(len(found.troubles), maxTroubles-len(s.Troubles))]...)
 		found.touched, found.troubles = found.touched[:0], found.troubles[:0]
 	}
 	for worker := 1; worker < len(s.lanes); worker++ {

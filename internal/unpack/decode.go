@@ -140,7 +140,8 @@ func (m *Mirror) readDelta(actor *Object) {
 
 func (m *Mirror) readChanges(o *Object) {
 	for _, c := range o.components {
-		if m.decoder.Marks = c.marks; c.updated != 0 && m.decoder.ReadDeltas(c.kind.Layout, c.updated, &c.value) {
+		m.decoder.Marks = c.marks
+		if c.updated != 0 && m.decoder.ReadDeltas(c.kind.Layout, c.updated, &c.value) {
 			c.marked = true
 		}
 	}

@@ -1,7 +1,6 @@
 package unpack
 
 import (
-	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/vector"
 )
 
@@ -34,18 +33,18 @@ func (m *Mirror) prefetchExpected() {
 	}
 	for _, o := range m.expected {
 		for _, c := range o.components {
-			if !c.writtenAt.IsNil() {
+			if c.writtenAt != 0 {
 				vector.Prefetch(&c.value)
 			}
 		}
 	}
 	for _, o := range m.expected {
 		for _, c := range o.components {
-			if !c.writtenAt.IsNil() {
+			if c.writtenAt != 0 {
 				vector.PrefetchSlice(c.value.Cells[:min(len(c.value.Cells), 8)])
 				vector.PrefetchSlice(c.marks)
-				vector.PrefetchSlice(c.writtenAt.Bytes(1))
-				c.writtenAt = layout.Address{}
+				c.writtenAt.Prefetch()
+				c.writtenAt = 0
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/protocol"
 	"github.com/cellcast/cellcast/internal/schema"
+	"github.com/cellcast/cellcast/internal/vector"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -17,9 +18,10 @@ const Disconnected = protocol.Travelled + 1
 
 // Object is an actor or a subobject. Its memory is reused once it has left.
 type Object struct {
-	// Every update reads the fields before ID. The components of most objects lie in few.
+	// Every update reads the fields before ID.
 	components []*instance
-	few        [4]*instance
+	// firstComponents holds the components while there are few.
+	firstComponents [4]*instance
 	// restructured is set by a full record, and touched while the object is in Mirror.touched.
 	isNew, restructured, touched, listed bool
 	// bare is an actor of the map that has no state yet.
@@ -55,8 +57,8 @@ type instance struct {
 	marks []layout.Mark
 	// had has the sections that have ever come, and updated those that deltas speak of.
 	had, updated uint64
-	// writtenAt is where the world kept it at its last update, which is only a hint of what to prefetch.
-	writtenAt layout.Address
+	// writtenAt is where the world kept it at its last update.
+	writtenAt vector.Hint
 	// gained is set when a section comes for the first time.
 	isNew, gained, marked bool
 
@@ -65,7 +67,7 @@ type instance struct {
 	// received is the value as the server sent it, if a hook watches the component.
 	received   layout.Address
 	references []referrer
-	// This rounds it up to whole cache lines.
+	// This rounds it up to whole cache lines, on a 64-bit machine.
 	_ [40]byte
 }
 
@@ -180,7 +182,7 @@ func (m *Mirror) newObject(id wire.NetID, actor *Object) *Object {
 	o := pop(&m.free)
 	if o == nil {
 		o = new(Object)
-		o.components = o.few[:0]
+		o.components = o.firstComponents[:0]
 	}
 	*o = Object{ID: id, Actor: actor, isNew: true, components: o.components[:0], dropped: o.dropped[:0], Subobjects: o.Subobjects[:0]}
 	if actor == nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cellcast/cellcast/internal/layout"
 	"github.com/cellcast/cellcast/internal/protocol"
+	"github.com/cellcast/cellcast/internal/vector"
 )
 
 // commit carries what was decoded into the world: removals, new entities, values, and only then notifies.
@@ -141,7 +142,7 @@ func (m *Mirror) removeUnlisted(o *Object) {
 
 func (m *Mirror) write(c *instance) {
 	if at := m.world.Get(c.object.Entity, c.kind.id); !at.IsNil() {
-		m.restorer.Keep, c.writtenAt = true, at
+		m.restorer.Keep, c.writtenAt = true, vector.HintOf(layout.At[byte](at))
 		m.restorer.Sections(c.kind.Layout, c.had, &c.value, at, c.marks)
 	}
 	if c.kind.Layout.HasReferences {

@@ -18,6 +18,15 @@ func PrefetchSlice[T any](values []T) {
 	}
 }
 
+// Hint is an address that is only ever prefetched, and so keeps nothing alive. Zero is none.
+type Hint uintptr
+
+// HintOf returns the address of a value.
+func HintOf[T any](value *T) Hint { return Hint(unsafe.Pointer(value)) }
+
+// Prefetch asks for the cache line at the address.
+func (h Hint) Prefetch() { prefetchLine(h) }
+
 // Part is some neighbouring fields of a T. It is worked out once, since taking the address of a field checks the
 // pointer by reading through it, and so waits for the very memory that was to be prefetched.
 type Part[T any] struct{ offset, size uintptr }

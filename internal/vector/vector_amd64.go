@@ -13,6 +13,8 @@ func gatherBits(set *uint64, indices *[64]int32) uint64
 //go:noescape
 func prefetch(start unsafe.Pointer, size uintptr)
 
+func prefetchLine(at Hint)
+
 //go:noescape
 func prefetchRows(base unsafe.Pointer, size uintptr, indices *int32, rows uint64)
 

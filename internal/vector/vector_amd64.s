@@ -16,6 +16,12 @@ line:
 	JB         line
 	RET
 
+// func prefetchLine(at Hint)
+TEXT ·prefetchLine(SB), NOSPLIT, $0-8
+	MOVQ       at+0(FP), AX
+	PREFETCHT0 (AX)
+	RET
+
 // func prefetchRows(base unsafe.Pointer, size uintptr, indices *int32, rows uint64)
 TEXT ·prefetchRows(SB), NOSPLIT, $0-32
 	MOVQ base+0(FP), AX

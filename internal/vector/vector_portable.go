@@ -19,6 +19,8 @@ func GatherBits(set []uint64, indices *[64]int32) uint64 {
 
 func prefetch(unsafe.Pointer, uintptr) {}
 
+func prefetchLine(Hint) {}
+
 func prefetchRows(unsafe.Pointer, uintptr, *int32, uint64) {}
 
 // DifferingRows returns a bit for each of 1 to 64 rows, of at least 16 bytes each, that differs from its shadow.

@@ -16,7 +16,7 @@ func (v *View) Diff(scratch *Scratch, next *View) {
 		v.pollStreams()
 	}
 	dirty, records := v.frame.Store.Dirty(layout.Other), v.frame.Store.Records
-	// Fewer records stay in a core's cache, and a view over its budget sends few of those that are pending.
+	// Up to this many records stay in a core's cache, and a view over its budget sends few of those that are pending.
 	const cachedRecords = 1 << 17
 	recordsAreFar := len(records) > cachedRecords && !v.saturated
 	var paced uint64

@@ -120,8 +120,8 @@ func (p *packer) advance(first int32, slots, rest uint64) uint64 {
 
 // putShort is the hot loop of run, for the records that fit one store together with their gaps.
 func (p *packer) putShort(previous int, slots uint64, actors *[blockSlots]store.Index, records []store.Record) (rest uint64) {
-	if hasShifts {
-		return putShortWithShifts(p, previous, slots, actors, &records[0])
+	if hasBMI {
+		return putShortWithBMI(p, previous, slots, actors, &records[0])
 	}
 	buffer, at, room := p.buffer, p.at, p.room
 	partial := uint64(buffer[at>>3])

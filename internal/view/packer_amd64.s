@@ -3,8 +3,8 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func putShortWithShifts(p *packer, previous int, slots uint64, actors *[blockSlots]store.Index, records *store.Record) (rest uint64)
-TEXT ·putShortWithShifts(SB), NOSPLIT, $0-48
+// func putShortWithBMI(p *packer, previous int, slots uint64, actors *[blockSlots]store.Index, records *store.Record) (rest uint64)
+TEXT ·putShortWithBMI(SB), NOSPLIT, $0-48
 	MOVQ    p+0(FP), AX
 	MOVQ    packer_buffer(AX), DI
 	MOVQ    packer_at(AX), R8

@@ -4,8 +4,8 @@ package view
 
 import "github.com/cellcast/cellcast/internal/store"
 
-const hasShifts = false
+const hasBMI = false
 
-func putShortWithShifts(*packer, int, uint64, *[blockSlots]store.Index, *store.Record) uint64 {
+func putShortWithBMI(*packer, int, uint64, *[blockSlots]store.Index, *store.Record) uint64 {
 	panic("unreachable")
 }

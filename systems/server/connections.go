@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -201,6 +202,18 @@ func (s *Server) isAiling(c *conn) bool {
 		timeout = s.config.LoadingTimeout
 	}
 	return s.clock.Elapsed-c.link.LastHeard > timeout || c.link.Overflowed() || c.link.Finished(s.clock.Elapsed)
+}
+
+// treatAiling takes the connections in an order that does not depend on which worker found them.
+func (s *Server) treatAiling() {
+	var ailing []*conn
+	for i := range s.lanes {
+		ailing, s.lanes[i].ailing = append(ailing, s.lanes[i].ailing...), nil
+	}
+	slices.SortFunc(ailing, func(a, b *conn) int { return cmp.Compare(a.index, b.index) })
+	for _, c := range ailing {
+		s.treat(c)
+	}
 }
 
 func (s *Server) treat(c *conn) {

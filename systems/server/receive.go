@@ -47,13 +47,7 @@ func (s *Server) Receive(now time.Time) error {
 			i--
 		}
 	}
-	for share, ailing := range s.ailing {
-		for _, c := range ailing {
-			s.treat(c)
-		}
-		clear(ailing)
-		s.ailing[share] = ailing[:0]
-	}
+	s.treatAiling()
 	s.advanceLogins()
 	s.forgetDropped()
 	hooks.Signal(&s.afterReceive)

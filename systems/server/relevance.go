@@ -96,7 +96,8 @@ func (o *graphObserver) Expect(step int, c relevancy.Conn, a relevancy.Actor, sl
 		o.conns[c].view.PrefetchSlot(slot, a)
 		return
 	}
-	if wholeView.Prefetch(o.conns[c]); slot < 0 {
+	wholeView.Prefetch(o.conns[c])
+	if slot < 0 {
 		vector.Prefetch(&o.paces[a])
 		o.store.ExpectID(a)
 	}

@@ -13,10 +13,11 @@ import (
 // batchDatagrams is how many packets a worker gathers before it hands them to their transport.
 const batchDatagrams = 64
 
+// leastShare is how many connections a worker takes together, so that many workers do not make the batches tiny.
+const leastShare = 16
+
 type sending struct {
-	lanes []lane
-	// ailing lists, for each share of the packing, the connections that treat must see to.
-	ailing  [][]*conn
+	lanes   []lane
 	packJob workers.Job
 	// overfull is set by a worker that gives a view more slots than can be sent.
 	overfull atomic.Bool
@@ -24,13 +25,14 @@ type sending struct {
 
 // lane is one worker's memory.
 type lane struct {
-	outbox  link.Outbox
+	outbox link.Outbox
+	// ailing lists the connections that treat must see to.
+	ailing  []*conn
 	scratch view.Scratch
 }
 
 func (s *Server) initSending() {
 	s.lanes = make([]lane, s.pool.Workers())
-	s.ailing = make([][]*conn, s.pool.Shares())
 	s.packJob = s.packShare
 }
 
@@ -93,7 +95,8 @@ func (s *Server) updateGraph() {
 func (s *Server) packShare(worker, share int) {
 	l, now := &s.lanes[worker], s.clock.Elapsed
 	for _, e := range s.endpoints {
-		conns := workers.Share(s.pool, share, e.conns)
+		first, end := s.pool.Span(share, (len(e.conns)+leastShare-1)/leastShare)
+		conns := e.conns[min(first*leastShare, len(e.conns)):min(end*leastShare, len(e.conns))]
 		for n, c := range conns {
 			next, later := conns[min(n+1, len(conns)-1)], conns[min(n+2, len(conns)-1)]
 			next.link.PrefetchFlights()
@@ -106,8 +109,8 @@ func (s *Server) packShare(worker, share int) {
 			viewHead.Prefetch(later)
 			c.link.Send(now, s.frame.Tick, c.id, &l.outbox)
 			c.view.Finish()
-			if s.isAiling(c) && len(s.ailing[share]) < len(s.conns) {
-				s.ailing[share] = append(s.ailing[share], c)
+			if s.isAiling(c) && len(l.ailing) < len(s.conns) {
+				l.ailing = append(l.ailing, c)
 			}
 			if len(l.outbox.Datagrams) >= batchDatagrams {
 				l.outbox.Flush(s.clock.Now, e.transport)

@@ -10,7 +10,7 @@ const (
 	StageGame Stage = iota
 	// StageReceive reads packets, and runs the hooks and handlers that they cause.
 	StageReceive
-	// StageDetect finds and quantises what changed in the world, and encodes the ordinary changes.
+	// StageDetect finds and quantises what changed in the world, encodes the ordinary changes, and moves actors in the graph.
 	StageDetect
 	// StageGraph decides which actors each connection gets, and gives it its calls.
 	StageGraph

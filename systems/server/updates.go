@@ -128,7 +128,7 @@ func (s *Server) tearOff() {
 		}
 		s.world.Strip(e, s.actorID)
 		s.removeFromGraph(index, protocol.TornOff)
-		s.graph.Tell()
 	}
+	s.graph.Tell()
 	s.tornOff = s.tornOff[:0]
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/mlange-42/arche/ecs"
 	"github.com/stretchr/testify/require"
@@ -11,6 +12,7 @@ import (
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
 )
 
@@ -27,7 +29,8 @@ func playCrowd(t *testing.T, workers, byteRate int) (taps []*tap) {
 	g := rig.New(t, plainSchema, rig.Options{Seed: 3, Conditions: rig.Rough, Server: server.Config{Workers: workers, ByteRate: byteRate}})
 	somewhere := func() place { return place{g.Random.Float64() * 1500, g.Random.Float64() * 1500} }
 	var actors []ecs.Entity
-	for range scaled(5000) {
+	// So many are several workers' shares, even in a short run with the race detector.
+	for range 5000 {
 		actors = append(actors, g.Spawn(somewhere(), score{}))
 	}
 	for n := range 6 {
@@ -67,6 +70,49 @@ func TestAnyNumberOfWorkersSendsTheSameBytes(t *testing.T) {
 			}
 		}
 	}
+}
+
+func playTwoTransports(t *testing.T, workers int) (*tap, []string) {
+	g := rig.New(t, plainSchema, rig.Options{Server: server.Config{Workers: workers, Timeout: 2 * time.Second}})
+	g.Server.AddTransport(g.Net.Listen("other"))
+	var left []string
+	g.Server.OnLeave(func(l *server.Leave) {
+		left = append(left, l.Player.Data().(string))
+		g.Spawn(label{l.Player.Data().(string)})
+	})
+	watcher := g.Join()
+	g.Join()
+	for range 2 {
+		world, link := ecs.NewWorld(), g.Net.Dialer("other")
+		cl, err := client.New(&world, g.Schema, link, client.Config{})
+		require.NoError(t, err)
+		g.Clients = append(g.Clients, &rig.Client{Client: cl, Link: link})
+		g.Until(cl.Player().InPlay)
+	}
+	n := 0
+	for p := range g.Server.Players {
+		p.SetData(string(rune('a' + n)))
+		n++
+	}
+	tapped := tapInto(watcher)
+	// All three are last heard in the same tick.
+	mover := g.Spawn(score{})
+	for i := range 10 {
+		rig.Get[score](g.World, mover).Points = int32(i)
+		g.Step()
+	}
+	for _, c := range g.Clients[1:] {
+		c.Paused = true
+	}
+	g.Run(4 * time.Second)
+	return tapped, left
+}
+
+func TestTimeoutsComeInOneOrderWithAnyWorkers(t *testing.T) {
+	want, wantLeft := playTwoTransports(t, 1)
+	got, gotLeft := playTwoTransports(t, 2)
+	require.Equal(t, wantLeft, gotLeft)
+	requireSamePackets(t, want, got)
 }
 
 // REL-5: a client's packets are byte for byte those of a run without an actor that it may not see, however that is

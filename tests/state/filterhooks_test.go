@@ -1,0 +1,63 @@
+package state_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/internal/rig"
+	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/systems/server"
+)
+
+// A filter runs in the middle of the graph's update, when some of its verdicts have yet to reach the views.
+
+func TestAFilterMayAskAboutAnActorThatHasJustEntered(t *testing.T) {
+	g := rig.New(t, plainSchema, rig.Options{})
+	leader := g.Spawn(score{1}, rep.Actor{Filtered: true})
+	follower := g.Spawn(score{2}, rep.Actor{Filtered: true})
+	g.Steps(2)
+	g.Server.AddFilter(func(c server.Candidate) bool {
+		return c.Actor == leader || c.Player.Explain(leader).Reason.Relevant()
+	})
+	c := g.Join()
+	g.Settle()
+	require.True(t, c.Has(follower))
+}
+
+func TestAFilterIsNotToldThatAnUnsentActorHasArrived(t *testing.T) {
+	g := rig.New(t, plainSchema, rig.Options{})
+	c := g.Join()
+	leader := g.Spawn(place{}, rep.Actor{Hidden: true})
+	follower := g.Spawn(score{2}, rep.Actor{Filtered: true})
+	c.Player.SetViewPoint(0, 0)
+	g.Server.AddFilter(func(c server.Candidate) bool { return c.Player.Explain(leader).Arrived })
+	g.Settle()
+	require.False(t, c.Has(follower))
+	cutDownlink(c)
+	actorOf(g, leader).Hidden = false
+	g.Step()
+	for e := range c.Player.Actors {
+		require.NotEqual(t, follower, e, "the filter was told that the leader had arrived, before it was ever sent")
+	}
+}
+
+func TestAFilterThatChangesAGroupClosesTheRightSlot(t *testing.T) {
+	const blind repgraph.Group = 7
+	g := rig.New(t, plainSchema, rig.Options{})
+	c := g.Join()
+	g.Settle()
+	a := g.Spawn(score{1})
+	require.NoError(t, g.Server.SetRule(a, blind, repgraph.Deny))
+	g.Spawn(score{2}, rep.Actor{Filtered: true})
+	g.Server.AddFilter(func(f server.Candidate) bool { f.Player.JoinGroup(blind); return true })
+	// This has the connection reviewed, so that a is proposed a second time.
+	remove, err := c.Player.AddViewPoint(0, 0)
+	require.NoError(t, err)
+	remove()
+	g.Steps(60)
+	require.NoError(t, c.Err)
+	require.True(t, c.Has(c.Player.Controller()), "the client lost its controller")
+	require.False(t, c.Has(a), "the client keeps a denied actor")
+}
