@@ -69,12 +69,15 @@ func (s *Store) compareBlock(b *block, t *table, start int) bool {
 		return false
 	}
 	b.table, b.start, b.ordinary, b.changed = t, start, 0, [len(b.changed)]uint64{}
-	objects := t.objects[start:]
+	objects, driven := t.objects[start:], uint64(0)
 	for rows := differing; rows != 0; rows &= rows - 1 {
 		row := bits.TrailingZeros64(rows) % column.BlockRows
 		o := &s.objects[objects[row]]
 		if b.slots[row] = o.row; o.flags&(hasExtras|isSubobject) == 0 && o.shape != nil {
 			b.ordinary |= rows & -rows
+		}
+		if o.flags&isDriven != 0 {
+			driven |= rows & -rows
 		}
 	}
 	for i, rows := range b.differing {
@@ -87,6 +90,13 @@ func (s *Store) compareBlock(b *block, t *table, start int) bool {
 		vector.PrefetchRows(section.stamps, 1, b.slots[:], some)
 	}
 	vector.PrefetchRows(s.Records, 1, objects, some)
+	if driven != 0 {
+		for _, section := range t.shape.updated[layout.Driver] {
+			vector.PrefetchRows(section.stamps, 1, b.slots[:], driven)
+			vector.PrefetchRows(section.cells, section.CellCount(), b.slots[:], driven)
+		}
+		vector.PrefetchRows(s.DriverRecords, 1, objects, driven)
+	}
 	return true
 }
 
