@@ -57,11 +57,12 @@ func (g *Graph) Unpin(c Conn) {
 	conn.pinned = conn.pinned[:0]
 }
 
-// StartListing begins this tick's list of what the game's nodes give a connection, with those of the last that stay.
+// StartListing begins this tick's list of what the game's nodes give a connection, with those of the last that it
+// holds and that stay.
 func (g *Graph) StartListing(c Conn, stays func(Actor) bool) {
 	conn := g.conns[c]
 	conn.listed = slices.DeleteFunc(conn.listed, func(a Actor) bool {
-		if g.Exists(a) && stays(a) {
+		if conn.held.Get(a) != 0 && stays(a) {
 			return false
 		}
 		conn.isListed.Delete(a)

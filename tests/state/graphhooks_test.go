@@ -8,6 +8,7 @@ import (
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/rig"
 	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
 )
 
@@ -60,4 +61,27 @@ func TestAFilterThatChangesAGroupClosesTheRightSlot(t *testing.T) {
 	require.NoError(t, c.Err)
 	require.True(t, c.Has(c.Player.Controller()), "the client lost its controller")
 	require.False(t, c.Has(a), "the client keeps a denied actor")
+}
+
+// A destroyed actor stays a tick for its calls. No node can speak for it then, so it goes to nobody new on a node's word.
+func TestANodeDoesNotRevealADestroyedActor(t *testing.T) {
+	const blind repgraph.Group = 7
+	g := rig.New(t, schemaWith(poke), rig.Options{})
+	holder, denied := g.Join(), g.Join()
+	denied.Player.JoinGroup(blind)
+	spy := g.Spawn(score{1}, rep.Actor{Hidden: true})
+	require.NoError(t, g.Server.SetRule(spy, blind, repgraph.Deny))
+	g.Server.AddNode(func(gather *server.Gather) { gather.List(spy) })
+	g.Settle()
+
+	var poked []*rig.Client
+	for _, c := range g.Clients {
+		client.HandleMulticast(c.Client, poke, func(client.Request, struct{}) { poked = append(poked, c) })
+	}
+	denied.Player.LeaveGroup(blind)
+	require.NoError(t, server.Multicast(g.Server, poke, spy, struct{}{}))
+	g.World.RemoveEntity(spy)
+	g.Settle()
+	require.Len(t, poked, 1)
+	require.Same(t, holder, poked[0])
 }
