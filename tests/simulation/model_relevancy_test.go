@@ -169,17 +169,19 @@ func (m *model) judge(s *session, a *object) verdict {
 	v := s.view(a)
 	if v.judgedAt != m.tick {
 		v.judged, v.judgedAt = m.applyRules(s, a), m.tick
+		// Others may follow a ghost through its last tick, or not.
+		alone := a
 		if isGhost(a.parent) || isGhost(a.instigator) {
-			// Others may follow a ghost through its last tick, or not.
-			alone := *a
+			alone = new(*a)
 			alone.parent, alone.instigator = ifLive(a.parent), ifLive(a.instigator)
-			if m.applyRules(s, &alone) != v.judged {
+			if m.applyRules(s, alone) != v.judged {
 				v.judged = maybe
 			}
 		}
+		mayLinger := a.class == lingeringClass && m.tick-v.nearAt <= lingerTicks+1
 		if v.judged != no {
 			v.nearAt = m.tick
-		} else if a.class == lingeringClass && m.tick-v.nearAt <= lingerTicks+1 && m.isOnlyOutOfRange(s, a) {
+		} else if mayLinger && (m.isOnlyOutOfRange(s, a) || m.isOnlyOutOfRange(s, alone)) {
 			v.judged = maybe
 		}
 		if a.isGhost && v.judged != v.latest().parts[0] {
