@@ -87,12 +87,7 @@ func TestBatchesAgreeWithSingleRows(t *testing.T) {
 			cells := single[int(slots[bits.TrailingZeros64(rows)])*stride:][:stride]
 			rows &= rows - 1
 			want.Reset()
-			for i, f := range section.formats {
-				want.WriteBits(f.change(&cells[i], Window(quantiser.Now)))
-			}
-			got.Reset()
-			section.WriteDelta(&got, Value{Cells: cells}, Window(quantiser.Now))
-			require.True(t, want.Len() == got.Len() && slices.Equal(want.Bytes(), got.Bytes()), "tick %d", tick)
+			section.WriteDelta(&want, Value{Cells: cells}, Window(quantiser.Now))
 			if delta.Length <= 64 {
 				got.Reset()
 				got.WriteBits(delta.Code, int(delta.Length))

@@ -103,6 +103,7 @@ func (f format) nearest(old uint32, low uint64, width uint8) uint32 {
 // readLowBits is readChange for the first cells, as long as they come as low bits within one word. No branch depends on
 // whether one changed. It returns how many it read.
 func (d *Decoder) readLowBits(formats []format, cells []Cell) (count int) {
+	const wordBits = 56
 	ahead, used, available := *d.Reader, 0, min(wordBits, d.Reader.Remaining())
 	word := ahead.ReadBits(available)
 	for ; count < len(formats); count++ {

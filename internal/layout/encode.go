@@ -60,10 +60,6 @@ func (s *Section) WriteFull(w *wire.BitWriter, v Value) { s.writeFull(w, v) }
 
 // WriteDelta writes what changed in a section since the baseline.
 func (s *Section) WriteDelta(w *wire.BitWriter, v Value, b Baseline) {
-	if s.IsSmall() && b == Window(b.Now) {
-		s.writeWindow(w, v.Cells, b.Now)
-		return
-	}
 	if s.isDense() {
 		for i, f := range s.formats {
 			w.WriteBits(f.change(&v.Cells[i], b))

@@ -3,8 +3,6 @@ package layout
 import (
 	"math"
 	"math/bits"
-
-	"github.com/cellcast/cellcast/wire"
 )
 
 // Short is a delta that is kept in a word. If Length is over 64, Code is of no use.
@@ -16,9 +14,6 @@ type Short struct {
 func (s Short) Append(next Short) Short {
 	return Short{s.Code | next.Code<<(s.Length&63), s.Length + next.Length}
 }
-
-// wordBits is the most bits that are read or written in one access.
-const wordBits = 56
 
 // tooLong is a length that no short delta has.
 const tooLong = math.MaxUint8
@@ -70,24 +65,6 @@ func (s *Section) ShortDelta(cells []Cell, now Epoch) (delta Short) {
 		delta = delta.Append(s.shortForms[i].change(cells[i].value, cells[i].windowTravel(now)))
 	}
 	return delta
-}
-
-// writeWindow is WriteDelta for a small section and the [Window]. It writes as many cells at a time as fit a word.
-func (s *Section) writeWindow(w *wire.BitWriter, cells []Cell, now Epoch) {
-	var word Short
-	cells = cells[:len(s.shortForms)]
-	for i := range cells {
-		change := s.shortForms[i].change(cells[i].value, cells[i].windowTravel(now))
-		if word.Length+change.Length > wordBits {
-			w.WriteBits(word.Code, int(word.Length))
-			if word = (Short{}); change.Length == tooLong {
-				w.WriteBits(s.formats[i].change(&cells[i], Window(now)))
-				continue
-			}
-		}
-		word = word.Append(change)
-	}
-	w.WriteBits(word.Code, int(word.Length))
 }
 
 // ShortDeltas is ShortDelta for each row of a batch of a small section, in order. The result lasts until the batch is next used.
