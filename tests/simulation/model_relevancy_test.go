@@ -268,6 +268,9 @@ func (m *model) observe(s *session, a *object) {
 		if a.isGhost && now.audiences == owner {
 			// A pawn's ghost may be driven to the last, even if its player has taken another.
 			now.audiences |= last.audiences & driver
+			if a.lastDriver != nil && a.lastDriver.session == s {
+				now.audiences |= driver
+			}
 		}
 		for i, part := range a.parts {
 			if part == nil {

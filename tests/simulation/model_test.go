@@ -104,6 +104,8 @@ type object struct {
 	switched audience
 	// A ghost has been destroyed in this tick, after a call that must still find it.
 	ended, isGhost bool
+	// lastDriver is the player who let go of it when it was already a ghost.
+	lastDriver *player
 	// These are the ticks of its birth, of the last change to anything but its values, and of the last call on it.
 	bornAt, touchedAt, calledAt int
 
@@ -231,6 +233,9 @@ func (m *model) possess(p *player, pawn *object) {
 
 func (m *model) unpossess(p *player) {
 	if p != nil && p.pawn != nil {
+		if p.pawn.isGhost {
+			p.pawn.lastDriver = p
+		}
 		if p.pawn.drivenBy, p.pawn.touchedAt = nil, m.tick; !p.pawn.isGhost {
 			p.pawn.owner = nil
 		}
