@@ -146,22 +146,17 @@ func (s *Store) updates(i Index, section *shapeSection) layout.Audiences {
 }
 
 func (s *Store) writeChanges(w *wire.BitWriter, i Index, audience layout.Audience, b layout.Baseline) {
-	o, unchanged := &s.objects[i], 0
+	o := &s.objects[i]
 	for n := range o.shape.sections {
-		switch section := &o.shape.sections[n]; {
-		case !s.updates(i, section).Has(audience):
-		case b.Lacks(section.stamps[o.row]):
-			w.WriteBits(1<<unchanged, unchanged+1)
+		section := &o.shape.sections[n]
+		if !s.updates(i, section).Has(audience) {
+			continue
+		}
+		changed := b.Lacks(section.stamps[o.row])
+		if w.WriteBool(changed); changed {
 			section.WriteDelta(w, section.value(o.row), b)
-			unchanged = 0
-		default:
-			if unchanged++; unchanged == MaxShortBits {
-				w.WriteBits(0, unchanged)
-				unchanged = 0
-			}
 		}
 	}
-	w.WriteBits(0, unchanged)
 }
 
 // ExpectID asks for the memory that giving an actor a slot will read.

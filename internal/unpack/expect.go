@@ -1,8 +1,6 @@
 package unpack
 
-import (
-	"github.com/cellcast/cellcast/internal/vector"
-)
+import "github.com/cellcast/cellcast/internal/vector"
 
 // A packet mostly speaks of the objects that the last one did, and a frame's other work has pushed them out of the
 // cache. Decoding would wait for each pointer in turn, so they are asked for beforehand, a level at a time.
