@@ -62,13 +62,14 @@ type Graph struct {
 	viewers           []viewer
 	freeViewers       []int32
 
-	touched       []Actor
-	stale         []Conn
-	lingering     []pair
-	proposals     []pair
-	answers       map[pair]bool
-	lanes         []lane
-	mostProposals int
+	touched   []Actor
+	stale     []Conn
+	lingering []pair
+	proposals []pair
+	answers   map[pair]bool
+	lanes     []lane
+	// mostWork is the most proposals or changes of one update since the lists were last freed.
+	mostWork int
 	// changes counts those in the lanes.
 	changes          int
 	lookJob, tellJob workers.Job
@@ -145,10 +146,10 @@ func (g *Graph) Update() {
 		g.prefetchPairs(g.proposals[i:])
 		g.decide(g.proposals[i])
 	}
-	proposals := len(g.proposals)
+	work := max(len(g.proposals), g.changes)
 	g.proposals = g.proposals[:0]
 	g.Tell()
-	g.shedBurst(proposals)
+	g.shedBurst(work)
 }
 
 // gatherProposals runs after each parallel step, so that their order does not depend on the number of workers.
@@ -160,10 +161,10 @@ func (g *Graph) gatherProposals() {
 }
 
 // shedBurst frees the lists that a burst of work made huge, once it has passed.
-func (g *Graph) shedBurst(proposals int) {
+func (g *Graph) shedBurst(work int) {
 	const burst = 1 << 15
-	if g.mostProposals = max(g.mostProposals, proposals); g.mostProposals > burst && proposals < g.mostProposals/16 {
-		g.mostProposals, g.proposals = 0, nil
+	if g.mostWork = max(g.mostWork, work); g.mostWork > burst && work < g.mostWork/16 {
+		g.mostWork, g.proposals = 0, nil
 		g.emptyLanes()
 	}
 }
