@@ -14,7 +14,7 @@ type ActorInfo struct {
 	Entity ecs.Entity
 	ID     wire.NetID
 	X, Y   float64
-	// CellSize is the side of the grid cells that hold it.
+	// CellSize is the side of the grid cells that hold it, for drawing them, or zero if it is in none.
 	CullDistance, CellSize float64
 	Class                  repgraph.ClassID
 	HasPosition, Dormant   bool
