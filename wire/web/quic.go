@@ -133,6 +133,7 @@ func (s *quicServer) acceptAll(listener *quic.Listener) {
 			return // closed
 		}
 		conn.Context().Value(handshakeDoneKey{}).(func())()
+		openGateOnClose(conn)
 		g := s.owner.lobby.enter(conn.RemoteAddr().String(), func() { closeQUIC(conn) })
 		s.guests.Store(conn, g)
 		go func() {

@@ -32,7 +32,10 @@ type session struct {
 	conn    *quic.Conn
 }
 
-func (s *session) readDatagram() ([]byte, error) { return s.session.ReceiveDatagram(s.conn.Context()) }
+func (s *session) readDatagram() ([]byte, error) {
+	defer gateOf(s.conn).noteRead()
+	return s.session.ReceiveDatagram(s.conn.Context())
+}
 
 func (s *session) writeDatagram(data []byte) (fits bool, err error) {
 	err = s.session.SendDatagram(data)
@@ -52,6 +55,7 @@ func closeQUIC(conn *quic.Conn) {
 func quicConfig() *quic.Config {
 	return &quic.Config{
 		EnableDatagrams: true, EnableStreamResetPartialDelivery: true, RequireStreamCreditRelease: true,
+		Tracer:             newDatagramGate,
 		InitialPacketSize:  minQUICPacket,
 		MaxIdleTimeout:     quicPatience,
 		KeepAlivePeriod:    10 * time.Second,
@@ -72,6 +76,7 @@ func openWebTransport(ctx context.Context, address string, certificates [][]byte
 	if err != nil {
 		return nil, err
 	}
+	openGateOnClose(conn)
 	s := &session{conn: conn}
 	if err := s.open(ctx, address); err != nil {
 		s.close()
