@@ -69,7 +69,7 @@ func newHost(o *options, printer *cli.Printer) (h *host, err error) {
 		}
 	}
 	h.realm.Server.AddTransport(browsers)
-	h.web = &http.Server{Handler: routes(h.realm, listener, browsers, h.site), ReadHeaderTimeout: time.Minute}
+	h.web = &http.Server{Handler: routes(h.realm, listener, browsers, h.site, !ip.IsLoopback()), ReadHeaderTimeout: time.Minute}
 	go func() {
 		if err := h.web.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
 			printer.Printf("the web server stopped: %v", err)

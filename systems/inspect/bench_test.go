@@ -125,7 +125,7 @@ func openInspector(b *testing.B, srv *server.Server) (between, stop func()) {
 		pages.Go(func() {
 			for ctx.Err() == nil {
 				response := discard{httptest.NewRecorder()}
-				inspector.ServeHTTP(response, httptest.NewRequestWithContext(ctx, http.MethodGet, target, nil))
+				inspector.ServeHTTP(response, localRequest(http.MethodGet, target).WithContext(ctx))
 				if response.Code == http.StatusOK && ctx.Err() == nil {
 					answered[i].Add(1)
 				}

@@ -6,6 +6,6 @@
 //   - Ask in Go why a player does or does not get an actor: [server.Player.Explain].
 //   - Export to Prometheus: package [github.com/cellcast/cellcast/systems/inspect/metrics].
 //
-// The inspector changes nothing, but it shows everything, including what the game hides from its players. It has no
-// login and opens no socket: serve it on loopback, or behind your own authentication.
+// The inspector changes nothing, but it shows everything, including what the game hides from its players. So it answers
+// only its own machine, unless [Config.Allow] says who else may see it. It opens no socket.
 package inspect

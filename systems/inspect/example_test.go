@@ -13,23 +13,27 @@ import (
 	"github.com/cellcast/cellcast/wire"
 )
 
-// Mount the inspector before the game's loop starts, on a web server that only you can reach.
+// Mount the inspector before the game's loop starts. It answers only this machine, and only under that machine's own name.
 func Example() {
 	srv, mux := newServer(), http.NewServeMux()
 
 	mux.Handle("/inspect/", inspect.New(srv, inspect.Config{}))
 
-	fmt.Println(statusOf(mux, "http://localhost/inspect/"))
-	// Output: 200
+	fmt.Println(statusOf(mux, "http://localhost/inspect/"), statusOf(mux, "http://example.com/inspect/"))
+	// Output: 200 403
 }
 
-// Anywhere else, put it behind a login, over HTTPS.
+// To open it from other machines, give it a login, and serve it over HTTPS.
 func Example_password() {
 	srv, mux, password := newServer(), http.NewServeMux(), "from your secret store"
 
-	inspector := inspect.New(srv, inspect.Config{})
+	hasPassword := func(r *http.Request) bool {
+		_, given, ok := r.BasicAuth()
+		return ok && subtle.ConstantTimeCompare([]byte(given), []byte(password)) == 1
+	}
+	inspector := inspect.New(srv, inspect.Config{Allow: hasPassword})
 	mux.HandleFunc("/inspect/", func(w http.ResponseWriter, r *http.Request) {
-		if _, given, ok := r.BasicAuth(); !ok || subtle.ConstantTimeCompare([]byte(given), []byte(password)) != 1 {
+		if !hasPassword(r) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="inspector"`)
 			http.Error(w, "log in", http.StatusUnauthorized)
 			return
@@ -39,16 +43,6 @@ func Example_password() {
 
 	fmt.Println(statusOf(mux, "https://example.com/inspect/"))
 	// Output: 401
-}
-
-// A pattern with a host keeps out a web page that points its own name at your loopback address.
-func Example_loopback() {
-	srv, mux := newServer(), http.NewServeMux()
-
-	mux.Handle("localhost/inspect/", inspect.New(srv, inspect.Config{}))
-
-	fmt.Println(statusOf(mux, "http://localhost:8080/inspect/"), statusOf(mux, "http://example.com:8080/inspect/"))
-	// Output: 200 404
 }
 
 func newServer() *server.Server {
@@ -62,6 +56,6 @@ func newServer() *server.Server {
 
 func statusOf(handler http.Handler, url string) int {
 	response := httptest.NewRecorder()
-	handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, url, nil))
+	handler.ServeHTTP(response, localRequest(http.MethodGet, url))
 	return response.Code
 }

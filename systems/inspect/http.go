@@ -29,7 +29,7 @@ var fileTypes = map[string]string{
 }
 
 // ServeHTTP serves the page and its data, by the last element of the path, so the inspector works under any prefix
-// that ends in a slash. It answers only GET and HEAD. Any goroutine may call it.
+// that ends in a slash. It answers only GET and HEAD, and only what [Config.Allow] allows. Any goroutine may call it.
 func (in *Inspector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Cache-Control", "no-store")
@@ -38,6 +38,10 @@ func (in *Inspector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Trusted types make it an error for any script to treat text as markup.
 	header.Set("Content-Security-Policy", "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "+
 		"frame-ancestors 'self'; require-trusted-types-for 'script'")
+	if !in.config.Allow(r) {
+		http.Error(w, "this request is not allowed; unless Config.Allow is set, the inspector answers only its own machine, at localhost", http.StatusForbidden)
+		return
+	}
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		header.Set("Allow", "GET, HEAD")
 		http.Error(w, "the inspector is read-only", http.StatusMethodNotAllowed)

@@ -2,10 +2,12 @@ package inspect
 
 import (
 	"maps"
+	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/cellcast/cellcast/ecs"
+	"github.com/cellcast/cellcast/internal/loopback"
 	"github.com/cellcast/cellcast/repgraph"
 	"github.com/cellcast/cellcast/systems/server"
 )
@@ -22,9 +24,13 @@ const (
 	questionInterval = 90 * time.Millisecond
 )
 
-// Config names what an [Inspector] shows. The zero value is the default. Its functions run in the server's Receive
-// while a page is open, and must only read. What they return is shown as plain text, cut at 64 bytes.
+// Config says who may see an [Inspector], and names what it shows. The zero value is the default. The functions that give
+// names run in the server's Receive while a page is open, and must only read. A name is shown as plain text, cut at 64 bytes.
 type Config struct {
+	// Allow decides whether a request is answered, and runs on the web server's goroutines. Nil allows only requests that
+	// were made on this machine, for localhost or a loopback address, and that show no sign of a proxy.
+	Allow func(*http.Request) bool
+
 	// PlayerName names a player. Nil means its login option "name".
 	PlayerName func(*server.Player) string
 	// ActorName names the actor that is picked. Nil, or an empty name, means its player's or its class's.
@@ -57,6 +63,9 @@ type Inspector struct {
 func New(srv *server.Server, config Config) *Inspector {
 	if srv == nil {
 		panic("cellcast: inspect.New needs a server; make that first")
+	}
+	if config.Allow == nil {
+		config.Allow = loopback.IsLocal
 	}
 	if config.PlayerName == nil {
 		config.PlayerName = func(p *server.Player) string { return p.Option("name") }

@@ -253,7 +253,7 @@ func TestStalledReadersHoldUpNobody(t *testing.T) {
 			for want := len(writing) + count; len(writing) < want; s.Step() {
 				for ; count > 0; count-- {
 					readers.Go(func() {
-						s.inspector.ServeHTTP(stalled{httptest.NewRecorder(), t.Context(), writing}, httptest.NewRequest(http.MethodGet, "/actors.bin", nil))
+						s.inspector.ServeHTTP(stalled{httptest.NewRecorder(), t.Context(), writing}, localRequest(http.MethodGet, "/actors.bin"))
 					})
 				}
 				synctest.Wait()

@@ -75,13 +75,23 @@ func newScene(t *testing.T, name string, config inspect.Config) *scene {
 	return s
 }
 
+// localRequest comes from loopback, and is for localhost unless the target names a host.
+func localRequest(method, target string) *http.Request {
+	r := httptest.NewRequest(method, target, nil)
+	r.RemoteAddr = "127.0.0.1:50000"
+	if r.URL.Host == "" {
+		r.Host = "localhost"
+	}
+	return r
+}
+
 // request runs the game until the inspector has answered. It needs a synctest bubble, so that the game takes no step
 // while the request's goroutine is waiting for a processor.
 func (s *scene) request(method, target string) *httptest.ResponseRecorder {
 	response, done := httptest.NewRecorder(), make(chan struct{})
 	go func() {
 		defer close(done)
-		s.inspector.ServeHTTP(response, httptest.NewRequest(method, target, nil))
+		s.inspector.ServeHTTP(response, localRequest(method, target))
 	}()
 	for {
 		synctest.Wait()

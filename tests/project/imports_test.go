@@ -19,7 +19,7 @@ const arche, ark = "github.com/mlange-42/arche", "github.com/mlange-42/ark"
 
 // rows is the layout of docs/architecture.md. A package is in the row of the longest path that it is under.
 var rows = [][]string{
-	{"internal/bitset", "internal/hooks", "internal/intmap", "internal/vector", "internal/workers", "internal/journey"},
+	{"internal/bitset", "internal/hooks", "internal/intmap", "internal/vector", "internal/workers", "internal/journey", "internal/loopback"},
 	{"wire"},
 	{"wire/bunch", "wire/udp", "wire/simnet", "wire/web"},
 	{"internal/codec", "repgraph"},
@@ -113,7 +113,7 @@ func TestForbiddenImports(t *testing.T) {
 				under(e.from, "systems/client") && under(e.to, "systems/server")
 		},
 		"an extension has no private door": func(e edge) bool {
-			return under(e.from, extensions...) && e.own && under(e.to, "internal", "ecs/column") && e.to != "internal/hooks"
+			return under(e.from, extensions...) && e.own && under(e.to, "internal", "ecs/column") && !under(e.to, "internal/hooks", "internal/loopback")
 		},
 		"test support is for tests": func(e edge) bool {
 			return e.own && under(e.to, testSupport...) && !under(e.from, "bench", "clients", "tests")

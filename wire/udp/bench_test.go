@@ -62,10 +62,10 @@ func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
 
 func TestJunkDoesNotAllocate(t *testing.T) {
 	l, s := newMemoryListener(t)
-	replayed := joinInMemory(t, l, s, loopback(1))("again")
+	replayed := joinInMemory(t, l, s, atLoopback(1))("again")
 	forged := issueToken(l).AppendRequest(nil)
 	forged[100] ^= 1
-	junk := []packet{replayed, {loopback(2), forged}, {loopback(3), replayed.data}, {loopback(4), []byte("junk")}}
+	junk := []packet{replayed, {atLoopback(2), forged}, {atLoopback(3), replayed.data}, {atLoopback(4), []byte("junk")}}
 	var events []wire.Event
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
 		s.waiting = junk

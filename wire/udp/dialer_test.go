@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -55,8 +57,23 @@ func TestRefusalShowsOnlyWhatIsMeantForTheClient(t *testing.T) {
 	}
 }
 
+// NET-15
+func TestNoAuthorizerServesOnlyThisMachine(t *testing.T) {
+	r := newRig(t, "", Config{})
+	dialByProxy := func(authorize Authorizer) error {
+		backend, err := url.Parse(serve(t, r.TokenHandler(authorize)))
+		require.NoError(t, err)
+		return r.outcome(r.watch(NewDialer(serve(t, httputil.NewSingleHostReverseProxy(backend))).Dial("")))
+	}
+	require.NoError(t, r.outcome(r.watch(NewDialer(serve(t, r.TokenHandler(nil))).Dial(""))))
+	require.NoError(t, dialByProxy(Anyone))
+	err := dialByProxy(nil)
+	require.ErrorIs(t, err, wire.ErrRefused)
+	assert.ErrorContains(t, err, "udp.Anyone")
+}
+
 func TestTokenHandlerForbidsCachingAndOtherMethods(t *testing.T) {
-	handler := newRig(t, "", Config{}).TokenHandler(nil)
+	handler := newRig(t, "", Config{}).TokenHandler(Anyone)
 	for method, status := range map[string]int{"GET": 200, "POST": 200, "PUT": 405} {
 		w := httptest.NewRecorder()
 		handler.ServeHTTP(w, httptest.NewRequest(method, "/", nil))

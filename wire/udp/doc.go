@@ -3,7 +3,7 @@
 //
 //   - Serve: [Listen], and mount [Listener.TokenHandler] on a web server.
 //   - Connect: [NewDialer].
-//   - Say who may join, and as whom: [Authorizer].
+//   - Say who may join, and as whom: [Authorizer], or [Anyone].
 //   - Issue tokens from another machine: [NewIssuer].
 //   - Send credentials, or get tokens some other way: the fields of [Dialer].
 //   - See what was dropped, and why: [Listener.Stats].

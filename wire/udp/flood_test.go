@@ -16,7 +16,7 @@ import (
 // NET-3
 func TestBurstLimitIsPerClientAndSparedByJunk(t *testing.T) {
 	l, s := newMemoryListener(t)
-	loud, quiet := joinInMemory(t, l, s, loopback(1)), joinInMemory(t, l, s, loopback(2))
+	loud, quiet := joinInMemory(t, l, s, atLoopback(1)), joinInMemory(t, l, s, atLoopback(2))
 	for range 200 {
 		s.waiting = append(s.waiting, loud("loud"))
 	}
@@ -36,18 +36,18 @@ func TestBurstLimitIsPerClientAndSparedByJunk(t *testing.T) {
 // NET-3
 func TestEachKindOfFloodIsMuted(t *testing.T) {
 	l, s := newMemoryListener(t)
-	loud := joinInMemory(t, l, s, loopback(1))
-	joinInMemory(t, l, s, loopback(2))
+	loud := joinInMemory(t, l, s, atLoopback(1))
+	joinInMemory(t, l, s, atLoopback(2))
 	for range 1024 {
 		s.waiting = append(s.waiting, loud("loud"))
 	}
-	s.waiting = append(s.waiting, slices.Repeat([]packet{{address: loopback(2)}}, 4096)...)
+	s.waiting = append(s.waiting, slices.Repeat([]packet{{address: atLoopback(2)}}, 4096)...)
 	for port := 3; port < 30; port++ {
-		s.waiting = append(s.waiting, slices.Repeat([]packet{{address: loopback(port)}}, 1024)...)
+		s.waiting = append(s.waiting, slices.Repeat([]packet{{address: atLoopback(port)}}, 1024)...)
 	}
 	_, err := l.Receive(time.Time{}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []netip.AddrPort{loopback(1), loopback(2), loopback(3)}, l.floods.muted[:3])
+	assert.Equal(t, []netip.AddrPort{atLoopback(1), atLoopback(2), atLoopback(3)}, l.floods.muted[:3])
 	assert.EqualValues(t, maxMuted, l.Stats().Floods)
 }
 

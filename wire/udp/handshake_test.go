@@ -190,27 +190,27 @@ func TestJunkIsCountedAndUnanswered(t *testing.T) {
 func TestHalfFinishedHandshakesGiveWayToNewOnes(t *testing.T) {
 	l, s := newMemoryListener(t)
 	for port := range maxHandshakes + 100 {
-		s.waiting = append(s.waiting, packet{loopback(port), issueToken(l).AppendRequest(nil)})
+		s.waiting = append(s.waiting, packet{atLoopback(port), issueToken(l).AppendRequest(nil)})
 	}
 	_, err := l.Receive(time.Time{}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, maxHandshakes, l.Stats().Handshakes)
 	assert.EqualValues(t, 100, l.Stats().Abandoned)
-	assert.Contains(t, l.handshakes.byAddress, loopback(maxHandshakes+99))
+	assert.Contains(t, l.handshakes.byAddress, atLoopback(maxHandshakes+99))
 }
 
 // NET-12
 func TestOneSourcePushesOutNobodyElsesHandshake(t *testing.T) {
 	l, s := newMemoryListener(t)
-	honest := loopback(1)
+	honest := atLoopback(1)
 	s.waiting = []packet{{honest, l.issuer.gate().Issue(7, nil).AppendRequest(nil)}}
 	// Two tokens that take turns at one address, and then a token for each of many ports.
 	pair := [2]*netcode.Token{issueToken(l), issueToken(l)}
 	for i := range maxHandshakes + 100 {
-		s.waiting = append(s.waiting, packet{loopback(2), pair[i%2].AppendRequest(nil)})
+		s.waiting = append(s.waiting, packet{atLoopback(2), pair[i%2].AppendRequest(nil)})
 	}
 	for port := range maxHandshakes + 100 {
-		s.waiting = append(s.waiting, packet{loopback(3 + port), issueToken(l).AppendRequest(nil)})
+		s.waiting = append(s.waiting, packet{atLoopback(3 + port), issueToken(l).AppendRequest(nil)})
 	}
 	_, err := l.Receive(time.Time{}, nil)
 	require.NoError(t, err)
@@ -240,7 +240,7 @@ func TestReceiveReturnsWhilePacketsKeepComing(t *testing.T) {
 	l, s := newMemoryListener(t)
 	s.endless = true
 	for port := range listenerBatch {
-		s.waiting = append(s.waiting, packet{loopback(port), []byte("junk")})
+		s.waiting = append(s.waiting, packet{atLoopback(port), []byte("junk")})
 	}
 	_, err := l.Receive(time.Time{}, nil)
 	require.NoError(t, err)
@@ -259,7 +259,7 @@ func FuzzListener(f *testing.F) {
 		require.NoError(t, err)
 		receive := func(packets ...[]byte) []wire.Event {
 			for _, p := range packets {
-				s.waiting = append(s.waiting, packet{loopback(1), bytes.Clone(p)})
+				s.waiting = append(s.waiting, packet{atLoopback(1), bytes.Clone(p)})
 			}
 			events, err := l.Receive(time.Time{}, nil)
 			require.NoError(t, err)
@@ -269,7 +269,7 @@ func FuzzListener(f *testing.F) {
 
 		require.Empty(t, receive(data, token.AppendRequest(nil), sealed()))
 		require.Less(t, l.Stats().BytesSent, l.Stats().BytesReceived)
-		require.Len(t, receive(channel.Seal(nil, netcode.Response, l.handshakes.byAddress[loopback(1)].challenge)), 1)
+		require.Len(t, receive(channel.Seal(nil, netcode.Response, l.handshakes.byAddress[atLoopback(1)].challenge)), 1)
 		require.Empty(t, receive(data))
 		for _, e := range receive(sealed()) {
 			require.Equal(t, string(data), string(e.Data))

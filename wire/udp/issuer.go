@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cellcast/cellcast/internal/loopback"
 	"github.com/cellcast/cellcast/wire"
 	"github.com/cellcast/cellcast/wire/internal/netcode"
 )
@@ -24,7 +25,22 @@ type User struct {
 //
 // An error refuses the request, and the dial fails with [wire.ErrRefused]. The client is not shown the error, except
 // for the Message of a [wire.CloseError].
+//
+// A nil Authorizer suits development. It lets in only requests that were made on this machine, for localhost or a
+// loopback address, and that show no sign of a proxy. They get the zero [User].
 type Authorizer func(*http.Request) (User, error)
+
+// Anyone is the [Authorizer] of a game that is open to all. Every request gets the zero [User].
+func Anyone(*http.Request) (User, error) { return User{}, nil }
+
+// thisMachineOnly stands for a nil [Authorizer].
+func thisMachineOnly(r *http.Request) (User, error) {
+	if !loopback.IsLocal(r) {
+		const advice = "with no Authorizer, the server gives tokens only to its own machine; give its handler one, or udp.Anyone"
+		return User{}, &wire.CloseError{Reason: wire.ErrRefused, Message: advice}
+	}
+	return User{}, nil
+}
 
 // Issuer makes the tokens for one server. It is safe for concurrent use.
 type Issuer netcode.Gate
@@ -73,8 +89,11 @@ func (i *Issuer) Token(user User) ([]byte, error) {
 }
 
 // TokenHandler returns a handler that answers a GET or a POST with a new token, as a [Dialer] expects.
-// If authorize is nil, anyone gets one, for the zero [User]. Beyond loopback, serve it over HTTPS.
+// If authorize is nil, only this machine gets one: see [Authorizer]. Beyond loopback, serve it over HTTPS.
 func (i *Issuer) TokenHandler(authorize Authorizer) http.Handler {
+	if authorize == nil {
+		authorize = thisMachineOnly
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		if r.Method != http.MethodGet && r.Method != http.MethodPost {
@@ -82,14 +101,10 @@ func (i *Issuer) TokenHandler(authorize Authorizer) http.Handler {
 			http.Error(w, "use GET or POST", http.StatusMethodNotAllowed)
 			return
 		}
-		var user User
-		if authorize != nil {
-			var err error
-			user, err = authorize(r)
-			if err != nil {
-				http.Error(w, refusalText(err), http.StatusForbidden)
-				return
-			}
+		user, err := authorize(r)
+		if err != nil {
+			http.Error(w, refusalText(err), http.StatusForbidden)
+			return
 		}
 		token, err := i.Token(user)
 		if err != nil {

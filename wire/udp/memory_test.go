@@ -38,14 +38,14 @@ func (*memorySocket) unread() uint64        { return 0 }
 func (*memorySocket) batched() bool         { return false }
 func (*memorySocket) close() error          { return nil }
 
-func loopback(port int) netip.AddrPort {
+func atLoopback(port int) netip.AddrPort {
 	return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(port))
 }
 
 func newMemoryListener(t testing.TB) (*Listener, *memorySocket) {
 	config, err := Config{Key: testKey}.withDefaults()
 	require.NoError(t, err)
-	l, err := newListener(config, loopback(4000))
+	l, err := newListener(config, atLoopback(4000))
 	require.NoError(t, err)
 	l.floods.systemTime = func() time.Time { return time.Time{} } // a busy machine must not look like a stall
 	s := new(memorySocket)

@@ -68,7 +68,7 @@ func TestPacketsBunchedByAStallAreNoFlood(t *testing.T) {
 	const stall = time.Minute
 	for _, callerSeesIt := range []bool{true, false} {
 		l, s := newMemoryListener(t)
-		honest := joinInMemory(t, l, s, loopback(1))
+		honest := joinInMemory(t, l, s, atLoopback(1))
 		var now time.Time
 		if callerSeesIt {
 			now = now.Add(stall)
@@ -90,7 +90,7 @@ func TestPacketsBunchedByAStallAreNoFlood(t *testing.T) {
 // NET-13
 func TestJumpBackDoesNotProlongAMute(t *testing.T) {
 	l, s := newMemoryListener(t)
-	loud := joinInMemory(t, l, s, loopback(1))
+	loud := joinInMemory(t, l, s, atLoopback(1))
 	for range 1024 {
 		s.waiting = append(s.waiting, loud("loud"))
 	}

@@ -265,7 +265,7 @@ func TestEveryWayInChecksTheOrigin(t *testing.T) {
 	ask := func(origin string) *httptest.ResponseRecorder {
 		request, response := httptest.NewRequest(http.MethodGet, s.url, nil), httptest.NewRecorder()
 		request.Header.Set("Origin", origin)
-		s.listener.Handler(nil).ServeHTTP(response, request)
+		s.listener.Handler(udp.Anyone).ServeHTTP(response, request)
 		return response
 	}
 	var way struct{ Path string }
@@ -292,7 +292,7 @@ func TestRemoteBrowserIsNotSentToItsOwnLoopback(t *testing.T) {
 	s := newSite(t, web.Config{})
 	for host, offered := range map[string]bool{"localhost:80": true, "[::1]:80": true, "game.example.com": false} {
 		response := httptest.NewRecorder()
-		s.listener.Handler(nil).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "http://"+host, nil))
+		s.listener.Handler(udp.Anyone).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "http://"+host, nil))
 		assert.Equal(t, offered, strings.Contains(response.Body.String(), `"port"`), host)
 	}
 }

@@ -11,18 +11,18 @@ import (
 	"encoding/json"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/cellcast/cellcast/internal/loopback"
 	"github.com/cellcast/cellcast/wire/udp"
 )
 
 // Handler returns the handler that a [Dialer] is pointed at. It answers a GET with a token and the way to
-// WebTransport, and takes WebSockets at the same URL. If authorize is nil, anyone gets a token, for the zero
-// [udp.User]. Beyond loopback, serve it over HTTPS.
+// WebTransport, and takes WebSockets at the same URL. If authorize is nil, only this machine gets a token: see
+// [udp.Authorizer]. Beyond loopback, serve it over HTTPS.
 func (l *Listener) Handler(authorize udp.Authorizer) http.Handler {
 	tokens := l.config.Issuer.TokenHandler(authorize)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -107,7 +107,7 @@ func (l *Listener) direct(t *ticket, r *http.Request) (err error) {
 	}
 	host, port, _ := net.SplitHostPort(l.config.PublicAddress)
 	if bound := l.quic.address.Addr(); bound.IsLoopback() && host == "" && port == "" {
-		if !isLoopback(r.Host) {
+		if !loopback.IsHost(r.Host) {
 			return nil
 		}
 		if l.quic.certificates != nil {
@@ -120,12 +120,6 @@ func (l *Listener) direct(t *ticket, r *http.Request) (err error) {
 		t.Certificates, err = l.quic.certificates.hashes(time.Now())
 	}
 	return err
-}
-
-func isLoopback(hostAndPort string) bool {
-	host := (&url.URL{Host: hostAndPort}).Hostname()
-	address, _ := netip.ParseAddr(host)
-	return address.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
 func (l *Listener) signedPath(host string) string {

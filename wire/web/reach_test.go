@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/wire"
+	"github.com/cellcast/cellcast/wire/udp"
 	"github.com/cellcast/cellcast/wire/web"
 )
 
@@ -64,7 +65,7 @@ func TestOfferOfAnotherUpgradeStillGetsATicket(t *testing.T) {
 	s := newSite(t, web.Config{WebSocketOnly: true})
 	request, response := httptest.NewRequest(http.MethodGet, s.url, nil), httptest.NewRecorder()
 	request.Header.Set("Upgrade", "h2c")
-	s.listener.Handler(nil).ServeHTTP(response, request)
+	s.listener.Handler(udp.Anyone).ServeHTTP(response, request)
 	assert.Contains(t, response.Body.String(), `"token"`)
 }
 
