@@ -159,7 +159,7 @@ func timeSeeks(b *testing.B, name string, scenario workload.Scenario) {
 	}
 	require.NoError(b, playback.Close())
 	seeks.report(b)
-	b.ReportMetric(float64(spawns)/float64(len(seeks)), "actors")
+	b.ReportMetric(float64(spawns)/float64(len(seeks)), "spawns")
 	b.ReportMetric(opening.Seconds()*1000, "open-ms")
 }
 

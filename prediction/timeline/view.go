@@ -34,6 +34,8 @@ type View[T any] struct {
 	byEntity map[ecs.Entity]*track[T]
 	// heard is the server's newest tick as of the last frame.
 	heard Time
+	// hasSought is set from a replay's seek until the end of that Receive. What the seek changes is drawn at once.
+	hasSought bool
 }
 
 // Interpolate starts to keep the states of a component. Call it with the world unlocked. It panics if T is not in the
@@ -48,7 +50,10 @@ func Interpolate[T any](clock *Clock, motion Motion[T]) *View[T] {
 	clock.delay.maxRewind = min(clock.delay.maxRewind, Time(v.motion.MaxRewind))
 	client.OnChange(cl, v.change)
 	cl.OnDespawn(v.despawn)
-	cl.OnServerChange(func(change client.ServerChange) { v.dropTracks(func(*track[T]) bool { return !change.Crossing }) })
+	cl.OnServerChange(func(change client.ServerChange) {
+		v.hasSought = change.Seek
+		v.dropTracks(func(*track[T]) bool { return !change.Crossing })
+	})
 	cl.AfterReceive(v.update)
 	return v
 }
@@ -144,6 +149,9 @@ func (v *View[T]) wantedLag(t *track[T]) Time {
 }
 
 func (v *View[T]) change(c client.Change[T]) {
+	if v.hasSought {
+		return
+	}
 	t := v.byEntity[c.Entity]
 	v.clock.changed = max(v.clock.changed, c.Tick)
 	if c.Removed {
@@ -249,7 +257,7 @@ func (v *View[T]) update() {
 	// A server sends little to a client that is away, and those gaps say nothing of the next ones.
 	heard := v.timeOf(clock.client.ServerTick())
 	wasAway := heard-v.heard > shortestAbsence || clock.client.Interrupted()
-	v.heard = heard
+	v.heard, v.hasSought = heard, false
 	v.dropTracks(func(t *track[T]) bool {
 		if wasAway && t.period == 1 {
 			t.gaps, t.lag = [len(t.gaps)]wire.Tick{}, 0

@@ -21,6 +21,8 @@ type ServerChange struct {
 	// CallsInDoubt is set in a handoff whose first server was lost before it had let go. The reliable calls that were
 	// then on their way, in either direction, have run once or not at all, as when any connection is lost.
 	CallsInDoubt bool
+	// Seek is set, with Handoff, when a replay has gone to another tick and the client keeps its entities and their ids.
+	Seek bool
 }
 
 // OnServerChange adds a hook that runs when the client starts on a server, the first included, before any of that

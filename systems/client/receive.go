@@ -208,6 +208,8 @@ func (s *session) handle(conn *conn, message []byte) bool {
 		return s.handleTravel(conn, r)
 	case conn.phase != playing || s.conns.released != nil:
 		return false
+	case kind == protocol.Welcome:
+		return s.handleSeek(conn, r)
 	case kind == protocol.Call:
 		return s.handleCall(conn, r, false)
 	case kind == protocol.Handoff:

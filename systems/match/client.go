@@ -27,7 +27,9 @@ type Client struct {
 	read            time.Time
 	// unconfirmedLead is how far the estimate was left ahead of the last status, in case that was only delayed.
 	unconfirmedLead time.Duration
-	onState         hooks.List[func(Change)]
+	// hasSought is set from a replay's seek until the next status, which may be an earlier one.
+	hasSought bool
+	onState   hooks.List[func(Change)]
 
 	play play
 	// placed lists the map's actors that are in play. The client reports no end for one that it was never sent.
@@ -42,6 +44,7 @@ func NewClient(cl *client.Client) *Client {
 	cl.OnSpawn(m.spawned)
 	cl.OnDespawn(m.despawned)
 	cl.OnLeave(m.left)
+	cl.OnServerChange(m.serverChanged)
 	cl.AfterReceive(m.afterReceive)
 	return m
 }
@@ -50,7 +53,8 @@ func NewClient(cl *client.Client) *Client {
 func (m *Client) State() State { return m.status.State }
 
 // Time returns the server's time, counted on from the last [Status] and so behind by about the latency.
-// It never runs backwards on one connection. It suits a match's clock; prediction/timeline has a finer one.
+// It never runs backwards on one connection, except in a replay's seek.
+// It suits a match's clock; prediction/timeline has a finer one.
 func (m *Client) Time() time.Duration { return m.clock }
 
 // advanceClock moves the clock by the local time. After running ahead, as in a stall of the server, it waits.
@@ -100,6 +104,9 @@ func (m *Client) receiveStatus(change client.Change[Status]) {
 		return
 	}
 	m.advanceClock()
+	if m.hasSought {
+		m.estimate, m.clock, m.hasSought = 0, 0, false
+	}
 	// A status that is a little behind may only have been held up, so it counts once the next agrees.
 	lead := m.estimate - change.New.Time
 	if lead > 0 && lead < statusInterval {
@@ -110,6 +117,12 @@ func (m *Client) receiveStatus(change client.Change[Status]) {
 	m.status = change.New
 	m.estimate, m.read = change.New.Time+m.unconfirmedLead, m.cl.Now()
 	m.clock = max(m.clock, m.estimate)
+}
+
+func (m *Client) serverChanged(change client.ServerChange) {
+	if change.Seek {
+		m.estimate, m.clock, m.read, m.hasSought = m.status.Time, m.status.Time, m.cl.Now(), true
+	}
 }
 
 func (m *Client) spawned(spawn client.Spawn) {

@@ -37,7 +37,7 @@ const (
 	// A client's clock counts a frame as at most 250 ms, and jumps once it is as far behind again. So that it does not do each
 	// in turn, a frame that plays up to longestSliced is cut into slices. After a longer one it always jumps.
 	longestSlice, longestSliced = 200 * time.Millisecond, time.Second
-	// maxRounds bounds how often one slice runs the client. A seek takes four rounds.
+	// maxRounds bounds how often one slice runs the client. A seek with a new login takes four rounds.
 	maxRounds = 12
 	// viewDelay is the time that a paused client is given, in place of a lead, for its view to come to the actors.
 	viewDelay = 200 * time.Millisecond
@@ -301,8 +301,9 @@ func (p *Playback) Duration() time.Duration { return max(p.limit(), 0) }
 // Position returns the time since the first tick.
 func (p *Playback) Position() time.Duration { return min(p.position, p.Duration()) }
 
-// Seek goes to a position, or to the nearer end, in the next update. The client logs in again, as in a hard travel, and
-// then has the actors of that tick. The calls that are passed over do not run.
+// Seek goes to a position, or to the nearer end, in the next update. The client then has the actors of that tick, and
+// keeps the entities of those that it has had throughout. If it needs another map, or its map as that was loaded, it
+// logs in again instead, as in a hard travel. The calls that are passed over do not run.
 func (p *Playback) Seek(position time.Duration) {
 	p.position, p.player.mustSeek = min(max(position, 0), p.Duration()), true
 }

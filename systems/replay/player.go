@@ -46,7 +46,9 @@ type player struct {
 	damage    error
 	// readErr is set while the source fails. Nothing is read until it is cleared, and then the same read is tried again.
 	readErr error
-	scratch frame.Writer
+	// shown follows what the host has been given, so that a seek need send only what differs. It may be nil.
+	shown           *state.State
+	closes, scratch frame.Writer
 }
 
 func (p *player) report(err error) {
@@ -108,6 +110,9 @@ func (p *player) feed(step int64) {
 
 func (p *player) push(f *file.Frame) {
 	err := p.host.Push(f.Tick, f.Frame)
+	if err != nil || p.shown != nil && p.shown.Follow(f.Frame) != nil {
+		p.shown = nil
+	}
 	if err != nil {
 		p.skipDamage(blame(p.cursor.Offset, err))
 		return
@@ -143,7 +148,11 @@ func (p *player) seek(step uint64) {
 // catchUp starts the host from the keyframe at the cursor and the frames after it, up to a step. It reports whether it
 // could. The client sees none of those frames but the last, so no hook runs for what has been passed over.
 func (p *player) catchUp(step uint64) (started bool) {
-	s := state.New(p.file.Head.Rebuilt, p.maxBytes)
+	keyframe, room := p.cursor, p.maxBytes
+	if p.shown != nil {
+		room -= p.shown.Bytes()
+	}
+	s := state.New(p.file.Head.Rebuilt, room)
 	var last *file.Frame
 	for last == nil || last.Step < step {
 		f, err := p.cursor.Peek()
@@ -154,7 +163,16 @@ func (p *player) catchUp(step uint64) (started bool) {
 			p.skipDamage(cmp.Or(err, blame(p.cursor.Offset, frame.ErrMalformed)))
 			return false
 		}
-		if err := s.Next(f.Frame, f.IsStart); err != nil {
+		if f.IsStart {
+			err = s.StartLazily(f.Frame)
+		} else {
+			err = s.Next(f.Frame, false)
+		}
+		if errors.Is(err, state.ErrTooLarge) && p.shown != nil {
+			p.cursor, p.shown = keyframe, nil
+			return p.catchUp(step)
+		}
+		if err != nil {
 			p.skipDamage(blame(p.cursor.Offset, err))
 			return false
 		}
@@ -169,16 +187,13 @@ func (p *player) catchUp(step uint64) (started bool) {
 }
 
 func (p *player) start(s *state.State, last *file.Frame, withCalls bool) error {
-	if err := s.WriteKeyframe(&p.scratch); err != nil {
-		return err
-	}
-	p.hasStarted, p.hasRestarted = true, true
-	p.notePawn(p.scratch.Frame)
 	lead := min(wire.Tick(seekLead/p.file.Head.Interval)+1, last.Tick-1, maxLeadTicks)
-	p.lacksLead = time.Duration(lead)*p.file.Head.Interval < leastLead
-	if err := p.host.Start(last.Tick-lead, p.scratch.Frame); err != nil {
+	if err := p.show(s, last.Tick-lead); err != nil {
 		return err
 	}
+	p.shown, p.hasStarted, p.hasRestarted = s, true, true
+	p.lacksLead = time.Duration(lead)*p.file.Head.Interval < leastLead
+	p.notePawn(p.scratch.Frame)
 	p.scratch.Reset()
 	if withCalls {
 		if err := last.CopyCalls(&p.scratch); err != nil {
@@ -186,6 +201,19 @@ func (p *player) start(s *state.State, last *file.Frame, withCalls bool) error {
 		}
 	}
 	return p.host.Push(last.Tick, p.scratch.Frame)
+}
+
+// show brings the client to a state, in place if it can. It leaves in scratch the frame that has the state's pawn.
+func (p *player) show(s *state.State, tick wire.Tick) error {
+	shown := p.shown
+	p.shown = nil
+	if shown != nil && p.host.CanSeek() && s.WriteDifference(shown, &p.closes, &p.scratch) {
+		return p.host.Seek(tick, p.closes.Frame, p.scratch.Frame)
+	}
+	if err := s.WriteKeyframe(&p.scratch); err != nil {
+		return err
+	}
+	return p.host.Start(tick, p.scratch.Frame)
 }
 
 // blame describes a fault in the frames of the part at an offset.

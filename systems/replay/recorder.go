@@ -25,6 +25,8 @@ const (
 	// A batch holds at most batchTime of ticks, which is what a crash may lose. maxBatches may wait for the output.
 	batchTime, maxBatches = time.Second, 4096
 	maxNote               = 64 << 10
+	// maxCloseWait is how long after a recording stops the server's Close still waits for it. A disk may hang for ever.
+	maxCloseWait = 5 * time.Second
 )
 
 // Config says what a [Recorder] records. The zero value is the whole world, less what is private.
@@ -84,8 +86,9 @@ type Recorder struct {
 	config      Config
 	removeHooks []func()
 	// watcher is nil during a gap, and once the recorder has stopped.
-	watcher   *server.Watcher
-	isStopped bool
+	watcher *server.Watcher
+	// stoppedAt is zero until it has stopped.
+	stoppedAt time.Time
 	batch     batch
 	// startsAfresh is whether the next frame is the watcher's first.
 	startsAfresh bool
@@ -151,7 +154,7 @@ func start(srv *server.Server, config Config, head file.Head, out io.Writer, clo
 	}
 	r := &Recorder{server: srv, config: config, batches: make(chan batch, maxBatches), done: make(chan struct{})}
 	r.watch()
-	r.removeHooks = []func(){srv.AfterSend(r.afterSend), srv.OnLeave(r.onLeave)}
+	r.removeHooks = []func(){srv.AfterSend(r.afterSend), srv.OnLeave(r.onLeave), srv.OnClose(r.onClose)}
 	go func() {
 		defer close(r.done)
 		r.fail(r.write(out, head))
@@ -171,15 +174,40 @@ func (r *Recorder) take(f server.Frame) {
 	r.startsAfresh = false
 }
 
-// onLeave does not leave the stop to the next Send, since none follows the server's Close.
 func (r *Recorder) onLeave(l *server.Leave) {
 	if l.Player == r.config.Player {
 		r.Stop()
 	}
 }
 
+// onClose waits for the output, since the process may end next.
+func (r *Recorder) onClose() {
+	r.Stop()
+	select {
+	case <-r.done:
+	case <-time.After(time.Until(r.stoppedAt.Add(maxCloseWait))):
+		if !r.isDone() {
+			r.config.Logger.Warn("cellcast: the server has closed, and a replay is still being written; wait for it with Recorder.Close")
+		}
+	}
+}
+
+func (r *Recorder) isDone() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (r *Recorder) afterSend() {
 	switch {
+	case !r.stoppedAt.IsZero() && r.isDone():
+		for _, remove := range r.removeHooks {
+			remove()
+		}
+	case !r.stoppedAt.IsZero():
 	case r.failure.Load() != nil || r.watcher != nil && r.watcher.IsClosed():
 		r.Stop()
 	case r.watcher == nil:
@@ -246,15 +274,13 @@ func (r *Recorder) fail(err error) {
 }
 
 // Stop ends the recording after the last Send, and returns at once. [Recorder.Done] says when the file is whole.
-// A player's recording stops by itself when the player leaves, and any recording when a write fails.
+// A player's recording stops by itself when the player leaves, and any recording when a write fails or the server
+// closes. The server's Close waits up to 5 s for the file to be whole.
 func (r *Recorder) Stop() {
-	if r.isStopped {
+	if !r.stoppedAt.IsZero() {
 		return
 	}
-	r.isStopped = true
-	for _, remove := range r.removeHooks {
-		remove()
-	}
+	r.stoppedAt = time.Now()
 	if len(r.batch.frames) > 0 {
 		r.handOver()
 	}

@@ -235,14 +235,19 @@ func TestSkippedTicksTakeTheirTimeAndALeapDoesNot(t *testing.T) {
 	require.Equal(t, g.Server.Tick()-1, v.ServerTick())
 }
 
-// REPLAY-1
-func TestAPlayersRecordingEndsWhenTheServerCloses(t *testing.T) {
-	g, out := newGame(t), new(disk)
+// REPLAY-4
+func TestTheServersCloseFinishesEveryRecording(t *testing.T) {
+	g, outs := newGame(t), []*disk{{}, {}}
 	c, _ := join(g, 0)
-	recorder, err := replay.Record(g.Server, out, replay.Config{Player: c.ServerPlayer})
-	require.NoError(t, err)
+	for i, config := range []replay.Config{{}, {Player: c.ServerPlayer}} {
+		_, err := replay.Record(g.Server, outs[i], config)
+		require.NoError(t, err)
+	}
 	g.Steps(10)
 	require.NoError(t, g.Server.Close())
-	<-recorder.Done()
-	require.Equal(t, 9, int(open(t, out.data).Duration()/tick))
+	for _, out := range outs {
+		playback := open(t, out.data)
+		require.True(t, playback.Info().Finished)
+		require.Equal(t, 9*tick, playback.Duration())
+	}
 }

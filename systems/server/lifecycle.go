@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -13,6 +14,9 @@ import (
 // It works after a panic, and while one unwinds, so `defer srv.Close()` saves the players of a game that crashes.
 // For that it unlocks the world: a query that was open must not be used again.
 func (s *Server) Close() error { return s.lifecycle.Close() }
+
+// OnClose adds a hook that runs once, at the end of [Server.Close], after the leave hooks.
+func (s *Server) OnClose(hook func()) (remove func()) { return s.onClose.Add(hook) }
 
 func (s *Server) shutDown() error {
 	var problems []error
@@ -31,6 +35,7 @@ func (s *Server) shutDown() error {
 	}
 	s.conns.endpoints = nil
 	s.replicator.pool.Close()
+	hooks.TryAll(&s.panics, &s.onClose)
 	return errors.Join(problems...)
 }
 

@@ -39,6 +39,7 @@ type Server struct {
 
 	onStage                                            hooks.List[func(Stage)]
 	beforeReceive, afterReceive, beforeSend, afterSend hooks.List[func()]
+	onClose                                            hooks.List[func()]
 }
 
 // core is what every part of a server uses.

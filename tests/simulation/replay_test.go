@@ -236,11 +236,11 @@ func (g *game) checkTape(t *tape) {
 		}
 		rest = rest[at+1:]
 	}
-	for range 6 {
+	for range 20 {
 		step := g.random.IntN(len(pictures))
 		v.playback.Seek(time.Duration(step) * interval)
 		v.frame(0)
-		for end := min(step+8, len(pictures)); step < end; step++ {
+		for end := min(step+g.random.IntN(8)+1, len(pictures)); step < end; step++ {
 			if difference := v.picture().difference(pictures[step]); difference != "" {
 				failf("after a seek, at step %d: %s", step, difference)
 			}

@@ -146,6 +146,9 @@ func (l *Link) SyncTick(recent wire.Tick) {
 	l.newestTick = wire.Tick(expand(uint64(l.newestTick), uint64(recent), tickBits))
 }
 
+// SetTick makes a tick the newest that a client has had, even if it is earlier than the last. It is for a replay's seek.
+func (l *Link) SetTick(tick wire.Tick) { l.newestTick = tick }
+
 // RefuseState sets whether a client drops the state that comes. The server learns that those packets were lost.
 func (l *Link) RefuseState(refuse bool) { l.refusesState = refuse }
 

@@ -364,7 +364,7 @@ func (m *Mirror) readComponent(o *Object, k *kind, c *instance) {
 		into := c
 		if updated {
 			c.updated |= bit
-		} else if c.had&bit != 0 {
+		} else if c.had&bit != 0 && !m.isSeeking() {
 			// An initial value may be sent more than once, and only the first counts.
 			into = m.discarded(k)
 		}

@@ -149,6 +149,8 @@ type Mirror struct {
 	placed     placement
 	memory     memory
 	tables     tables
+	// seekTick is the tick of a replay's last seek, or zero.
+	seekTick wire.Tick
 
 	// These are the work that decoding leaves for writing.
 	queue      []*Object

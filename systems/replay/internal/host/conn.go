@@ -105,7 +105,7 @@ func (c *conn) sendQueue() {
 	}
 	for len(h.queue) > 0 && len(c.events) < maxPackets && !h.IsLoading() {
 		next := &h.queue[0]
-		c.tick = max(c.tick, next.tick)
+		c.tick = next.tick
 		sent := c.sendItem(next)
 		h.backlog -= sent
 		next.data = next.data[sent:]

@@ -90,8 +90,23 @@ func (h *Host) IsLoading() bool {
 	return len(h.queue) > 0 && h.queue[0].kind == awaitLoad && h.conn != nil && h.conn.loaded <= h.queue[0].journey
 }
 
-// Start has the client begin afresh from a keyframe. One that is playing logs in again, as in a hard travel, since a
-// connection's ticks cannot go back, and the map's actors must be as the map made them.
+// CanSeek reports whether a client is playing, and has been sent all that was queued.
+func (h *Host) CanSeek() bool {
+	return h.isStarted && len(h.queue) == 0 && h.conn != nil && h.conn.isGreeted && !h.conn.isOver
+}
+
+// Seek takes a client that is playing to any tick. It closes some slots, names the tick in a second Welcome, which a client
+// takes only from a recording, and sends full records as of that tick.
+func (h *Host) Seek(tick wire.Tick, closes, records frame.Frame) error {
+	if err := h.Push(h.tick, closes); err != nil {
+		return err
+	}
+	protocol.Welcome.Start(&h.message).WriteUint(uint64(tick))
+	h.addMessage()
+	return h.Push(tick, records)
+}
+
+// Start has the client begin afresh from a keyframe. One that is playing logs in again, as in a hard travel.
 func (h *Host) Start(tick wire.Tick, keyframe frame.Frame) error {
 	if h.conn != nil && h.conn.isGreeted {
 		h.conn.end(wire.ErrTravel, "")
@@ -130,7 +145,7 @@ func (h *Host) welcome(e frame.Event) {
 	w.WriteUint(h.journey)
 	w.WriteBytes([]byte(name))
 	h.addMessage()
-	h.queue = append(h.queue, item{kind: awaitLoad, journey: h.journey})
+	h.add(item{kind: awaitLoad, journey: h.journey})
 }
 
 // join sends a keyframe's entries, after a controller, without which a client is not in play.
@@ -278,7 +293,7 @@ func (h *Host) addEvent(e frame.Event) {
 		w.WriteBytes([]byte(transition))
 		w.WriteBytes([]byte(name))
 		h.addMessage()
-		h.queue = append(h.queue, item{kind: awaitLoad, journey: h.journey})
+		h.add(item{kind: awaitLoad, journey: h.journey})
 	}
 }
 

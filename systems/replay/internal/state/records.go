@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cellcast/cellcast/ecs"
+	"github.com/cellcast/cellcast/internal/codec/frame"
 	"github.com/cellcast/cellcast/internal/codec/layout"
 	"github.com/cellcast/cellcast/internal/codec/protocol"
 	"github.com/cellcast/cellcast/internal/codec/schema"
@@ -19,6 +20,18 @@ type actor struct {
 	skips      uint8
 	owner      wire.NetID
 	key        uint64
+	// record, unless it is nil, is a full record that has yet to be decoded. Only the id and the key are then set.
+	record     []byte
+	recordBits int
+	// isStale is set once a delta has been passed over.
+	isStale bool
+}
+
+// header is the start of a full record.
+type header struct {
+	id, owner wire.NetID
+	audience  layout.Audience
+	key       uint64
 }
 
 type object struct {
@@ -97,26 +110,49 @@ func (s *State) measure(c *component) {
 	}
 }
 
-func (s *State) readFull(slot int) {
+func (s *State) readHeader() (h header) {
 	r := &s.reader
-	id, audience := protocol.ReadID(r), layout.Audience(r.ReadBits(2))
-	var owner wire.NetID
+	h.id, h.audience = protocol.ReadID(r), layout.Audience(r.ReadBits(2))
 	if r.ReadBool() {
-		owner = protocol.ReadID(r)
+		h.owner = protocol.ReadID(r)
 	}
-	var key uint64
 	if r.ReadBool() {
-		key = r.ReadBits(64)
+		h.key = r.ReadBits(64)
 	}
-	a := s.at(slot)
-	if id == 0 || audience >= layout.AudienceCount || a != nil && a.id != id {
+	if h.id == 0 || h.audience >= layout.AudienceCount {
 		r.Fail()
-		return
 	}
-	if a == nil {
-		a = s.open(slot, id, key)
+	return h
+}
+
+func (s *State) applyFull(e frame.Entry) error {
+	s.startReading(e.Record)
+	h, a := s.readHeader(), s.at(e.Slot)
+	if s.reader.Err() != nil || a != nil && a.id != h.id {
+		return frame.ErrMalformed
 	}
-	a.audience, a.owner, a.skips, a.stateless = audience, owner, uint8(r.ReadUint(math.MaxUint8)), r.ReadBool()
+	body, isOpening := s.reader, a == nil
+	if isOpening {
+		a = s.open(e.Slot, h)
+	}
+	if err := s.decode(a); err != nil {
+		return err
+	}
+	if isOpening {
+		a.unsettle()
+		for i := range a.subobjects {
+			a.subobjects[i].unsettle()
+		}
+	}
+	s.reader = body
+	s.decoder.Start(&s.reader)
+	s.readBody(a, h)
+	return s.finishReading(e.Record, e.Bits)
+}
+
+func (s *State) readBody(a *actor, h header) {
+	r := &s.reader
+	a.audience, a.owner, a.skips, a.stateless = h.audience, h.owner, uint8(r.ReadUint(math.MaxUint8)), r.ReadBool()
 	if !a.stateless {
 		s.readObject(a, &a.object)
 		s.readSubobjects(a)
@@ -124,22 +160,18 @@ func (s *State) readFull(slot int) {
 }
 
 // open fills a slot with a new actor, or with a frozen one that has come back.
-func (s *State) open(slot int, id wire.NetID, key uint64) *actor {
+func (s *State) open(slot int, h header) *actor {
 	if missing := slot + 1 - len(s.slots); missing > 0 {
 		s.slots = append(s.slots, make([]*actor, missing)...)
 		s.bytes += int64(missing) * slotBytes
 	}
-	a := s.frozen[key]
-	if a == nil || a.id != id {
-		s.dropFrozen(key)
-		a = &actor{object: object{id: id}, key: key}
+	a := s.frozen[h.key]
+	if a == nil || a.id != h.id {
+		s.dropFrozen(h.key)
+		a = &actor{object: object{id: h.id}, key: h.key}
 		s.bytes += objectBytes
 	}
-	delete(s.frozen, key)
-	a.unsettle()
-	for i := range a.subobjects {
-		a.subobjects[i].unsettle()
-	}
+	delete(s.frozen, h.key)
 	s.slots[slot] = a
 	s.actors++
 	return a
@@ -209,12 +241,16 @@ func (s *State) readObject(a *actor, o *object) {
 
 // unlist keeps a component that a full record leaves out only if its condition excludes the audience.
 func (s *State) unlist(kept []component, c component, audience layout.Audience) []component {
-	if c.kind.Switchable || c.kind.Condition.Initial().Has(audience) {
+	if c.isListedFor(audience) {
 		s.bytes -= c.bytes
 		return kept
 	}
 	c.updated = 0
 	return append(kept, c)
+}
+
+func (c *component) isListedFor(audience layout.Audience) bool {
+	return c.kind.Switchable || c.kind.Condition.Initial().Has(audience)
 }
 
 func (s *State) dropOtherRelations(components []component, listed *schema.Component) []component {

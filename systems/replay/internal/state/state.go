@@ -21,7 +21,7 @@ import (
 var ErrTooLarge = errors.New("the actors are too large")
 
 // What each thing is counted as, besides its values.
-const slotBytes, objectBytes, componentBytes, keyBytes = 8, 128, 96, 32
+const slotBytes, objectBytes, componentBytes, keyBytes = 8, 144, 96, 32
 
 // State is the actors after some frames. After an error it is of no further use.
 type State struct {
@@ -66,6 +66,10 @@ func (s *State) Next(f frame.Frame, isFirst bool) error {
 	if err := f.EachEntry(s.ApplyEntry); err != nil {
 		return err
 	}
+	return s.applyEvents(f, isFirst)
+}
+
+func (s *State) applyEvents(f frame.Frame, isFirst bool) error {
 	var closes []frame.Event
 	err := f.EachEvent(func(e frame.Event) error {
 		switch {
@@ -90,24 +94,34 @@ func (s *State) NameMap(name string) { s.mapName = name }
 
 // ApplyEntry applies one entry.
 func (s *State) ApplyEntry(e frame.Entry) error {
-	if e.Op == protocol.OpClose {
+	a := s.at(e.Slot)
+	switch {
+	case e.Op == protocol.OpClose:
 		s.close(e.Slot, e.Ending)
 		return nil
-	}
-	s.reader.Reset(e.Record)
-	s.decoder.Start(&s.reader)
-	switch a := s.at(e.Slot); {
 	case e.Op == protocol.OpFull:
-		s.readFull(e.Slot)
+		return s.applyFull(e)
 	case a == nil:
 		return frame.ErrMalformed
-	default:
-		s.readDelta(a)
 	}
+	if err := s.decode(a); err != nil {
+		return err
+	}
+	s.startReading(e.Record)
+	s.readDelta(a)
+	return s.finishReading(e.Record, e.Bits)
+}
+
+func (s *State) startReading(record []byte) {
+	s.reader.Reset(record)
+	s.decoder.Start(&s.reader)
+}
+
+func (s *State) finishReading(record []byte, bits int) error {
 	switch {
 	case s.bytes > s.maxBytes:
 		return ErrTooLarge
-	case s.reader.Err() != nil || 8*len(e.Record)-s.reader.Remaining() != e.Bits:
+	case s.reader.Err() != nil || 8*len(record)-s.reader.Remaining() != bits:
 		return frame.ErrMalformed
 	default:
 		return nil
@@ -121,16 +135,17 @@ func (s *State) ApplyEvent(e frame.Event) error {
 		s.close(int(e.Subject), protocol.Ending(e.Number))
 	case frame.Map:
 		_, s.mapName = e.Maps()
-		s.leaveMap()
+		return s.leaveMap()
 	case frame.Unplace:
 		s.dropFrozen(e.Subject)
-		if !s.unplaced[e.Subject] {
-			s.unplaced[e.Subject] = true
-			s.bytes += keyBytes
-		}
+		s.unplace(e.Subject)
 	case frame.Pawn:
 		s.pawn = e.Subject
 	}
+	return s.checkSize()
+}
+
+func (s *State) checkSize() error {
 	if s.bytes > s.maxBytes {
 		return ErrTooLarge
 	}
@@ -154,8 +169,18 @@ func (s *State) close(slot int, ending protocol.Ending) {
 	if ending == protocol.Irrelevant && a.key != 0 {
 		s.dropFrozen(a.key)
 		s.frozen[a.key] = a
-	} else {
-		s.bytes -= a.size()
+		return
+	}
+	s.bytes -= a.size()
+	if a.key != 0 {
+		s.unplace(a.key)
+	}
+}
+
+func (s *State) unplace(key uint64) {
+	if !s.unplaced[key] {
+		s.unplaced[key] = true
+		s.bytes += keyBytes
 	}
 }
 
@@ -166,17 +191,23 @@ func (s *State) dropFrozen(key uint64) {
 	}
 }
 
-func (s *State) leaveMap() {
+func (s *State) leaveMap() error {
 	for key := range s.frozen {
 		s.dropFrozen(key)
 	}
 	for _, a := range s.slots {
-		if a != nil {
-			a.key = 0
+		if a == nil || a.key == 0 {
+			continue
 		}
+		// Its record would bring the key back.
+		if err := s.decode(a); err != nil {
+			return err
+		}
+		a.key = 0
 	}
 	s.bytes -= int64(len(s.unplaced)) * keyBytes
 	clear(s.unplaced)
+	return nil
 }
 
 // ID returns the id of the actor in a slot, or zero.
@@ -186,6 +217,9 @@ func (s *State) ID(slot int) wire.NetID {
 	}
 	return 0
 }
+
+// Bytes returns the memory that the state counts as holding.
+func (s *State) Bytes() int64 { return s.bytes }
 
 // Slots returns the number of slots, free ones included.
 func (s *State) Slots() int { return len(s.slots) }
@@ -206,12 +240,16 @@ func (s *State) Full(slot int) (frame.Entry, error) { return s.fullEntry(slot, s
 func (s *State) Fresh(slot int) (frame.Entry, error) { return s.fullEntry(slot, s.slots[slot], true) }
 
 func (s *State) fullEntry(slot int, a *actor, isFresh bool) (frame.Entry, error) {
-	s.writer.Reset()
-	s.writeFull(a, isFresh)
-	if s.writer.Len() > frame.MaxRecordBits || slot >= protocol.MaxSlots {
+	e := frame.Entry{Slot: slot, Op: protocol.OpFull, Record: a.record, Bits: a.recordBits}
+	if a.record == nil {
+		s.writer.Reset()
+		s.writeFull(a, isFresh)
+		e.Record, e.Bits = s.writer.Bytes(), s.writer.Len()
+	}
+	if e.Bits > frame.MaxRecordBits || slot >= protocol.MaxSlots {
 		return frame.Entry{}, ErrTooLarge
 	}
-	return frame.Entry{Slot: slot, Op: protocol.OpFull, Record: s.writer.Bytes(), Bits: s.writer.Len()}, nil
+	return e, nil
 }
 
 // WriteMap adds the events that name the map and its ended actors.
@@ -226,6 +264,11 @@ func (s *State) WriteMap(w *frame.Writer) {
 func (s *State) WriteKeyframe(w *frame.Writer) error {
 	w.Reset()
 	s.WriteMap(w)
+	return s.writeActors(w, nil)
+}
+
+// writeActors adds the pawn's id, and a full record of each actor but those whose slots are marked.
+func (s *State) writeActors(w *frame.Writer, isLeftOut []bool) error {
 	w.AddEvent(frame.Event{Kind: frame.Pawn, Subject: s.pawn})
 	// A frozen actor comes in a spare slot, which then closes.
 	actors := append(slices.Clone(s.slots), make([]*actor, max(0, frame.ControllerSlot+1-len(s.slots)))...)
@@ -234,7 +277,7 @@ func (s *State) WriteKeyframe(w *frame.Writer) error {
 		actors = append(actors, s.frozen[key])
 	}
 	for slot, a := range actors {
-		if a == nil {
+		if a == nil || slot < len(isLeftOut) && isLeftOut[slot] {
 			continue
 		}
 		entry, err := s.fullEntry(slot, a, false)
