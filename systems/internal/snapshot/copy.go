@@ -21,6 +21,8 @@ type Copy struct {
 	Characters []Character
 	// Shares is asked during the copying.
 	Shares Shares
+	// Annex is stored as it is.
+	Annex []byte
 
 	of *Snapshotter
 	census

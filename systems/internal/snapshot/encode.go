@@ -38,7 +38,7 @@ func (p *Copy) Encode(limit int) ([]byte, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	w := worldWriter{Copy: p}
+	w := worldWriter{Copy: p, header: header{Annex: p.Annex}}
 	p.assign()
 	w.describeCharacters()
 	w.index()

@@ -17,6 +17,9 @@ type Loaded struct {
 	Characters []Character
 	// Unplaced has the entities that were of the stored world's map, and that this build's map does not have.
 	Unplaced []ecs.Entity
+	// Annex is that of the copy, and Numbered has the entity for each of its numbers, from 1.
+	Annex    []byte
+	Numbered []ecs.Entity
 }
 
 // loader puts one stored world in the server's.
@@ -60,6 +63,7 @@ func (c *Snapshotter) Load(w *World) (Loaded, error) {
 	subobjects := l.clear()
 	l.create(w.entries)
 	l.removeLeftovers(subobjects)
+	l.Annex, l.Numbered = w.header.Annex, l.entities
 	return l.Loaded, l.fillAll(w.entries)
 }
 

@@ -30,6 +30,8 @@ type header struct {
 	// Ended has the marks of the map's actors that have been destroyed or torn off.
 	Ended      []rep.Placed
 	Characters []storedCharacter
+	// Annex is empty, unless a zone stored the world for the process that replaces it.
+	Annex []byte
 }
 
 type headerComponent struct {
