@@ -65,13 +65,15 @@ func (f *filterSet) nameOfDenier(p *Player, actor store.Index) string {
 	return f.nameOfBlocker(p, actor)
 }
 
-// nameOfBlocker names the sight filter that hides an actor from the nearest of a player's views.
+// nameOfBlocker names the sight filter that hides an actor from the nearest of a player's views that have it in
+// range, or if none has, from the nearest of all.
 func (f *filterSet) nameOfBlocker(p *Player, actor store.Index) string {
 	graph := f.actors.graph
-	nearest, least := repgraph.Viewer(0), math.Inf(1)
+	nearest, least, anyNear := repgraph.Viewer(0), math.Inf(1), false
 	for v := range p.viewers {
-		if distance, _ := graph.Distance(v, actor); distance < least {
-			nearest, least = v, distance
+		distance, isNear := graph.Distance(v, actor)
+		if isNear && !anyNear || isNear == anyNear && distance < least {
+			nearest, least, anyNear = v, distance, isNear
 		}
 	}
 	to, hasPosition := graph.Position(actor)

@@ -42,6 +42,8 @@ type watcher struct {
 	*simtest.Client
 	views []scout
 	limit int
+	// A node lists its quarry, and a filter hides its stalker.
+	quarry, stalker ecs.Entity
 	// lastClear has the last tick in which a view that may have been near enough had a clear line to each actor.
 	lastClear map[ecs.Entity]int
 }
@@ -92,6 +94,10 @@ func (w *tower) act() {
 	case deed < 4 && len(player.views) > 0:
 		player.views[0].sight = sight
 		player.views[0].view.SetSightRange(sight)
+	case deed < 5 && w.markers.Get(e).Filtered:
+		player.stalker = e
+	case deed < 5:
+		player.quarry = e
 	case deed < 10:
 		*w.spots.Get(e) = w.somewhere()
 	case deed < 30 && w.markers.Get(e).Relative:
@@ -133,6 +139,7 @@ func (w *tower) check(tick int, atRest bool) {
 		}
 		var missing []ecs.Entity
 		for _, e := range w.actors {
+			w.checkDecider(player, e, atRest)
 			share, mayBeClear := w.sightOf(player, e, 1.1)
 			if mayBeClear {
 				player.lastClear[e] = tick
@@ -141,6 +148,8 @@ func (w *tower) check(tick int, atRest bool) {
 			switch _, clear := w.sightOf(player, e, 1); {
 			case slices.ContainsFunc(player.views, func(s scout) bool { return s.target == e }):
 				player.lastClear[e] = tick
+			case e == player.quarry || e == player.stalker:
+				require.Equal(w.TB, e == player.quarry, held[e], "tick %d: %v", tick, e)
 			case held[e] && (share > 1.1 && atRest || filtered && tick-player.lastClear[e] >= sightTicks):
 				w.TB.Fatalf("tick %d: %v is held at %v of its range, and was last clear in tick %d", tick, e, share, player.lastClear[e])
 			case held[e]:
@@ -157,7 +166,7 @@ func (w *tower) check(tick int, atRest bool) {
 	}
 }
 
-// BURST-1, SIGHT-1, SIGHT-2, SPACE-1, SPACE-2, CROWD-1: all together, on a rough network.
+// BURST-1, SIGHT-1, SIGHT-2, SPACE-1, SPACE-2, CROWD-1, REL-10: all together, on a rough network.
 func TestViewsInATower(t *testing.T) {
 	games := 8
 	if testing.Short() {
@@ -168,7 +177,7 @@ func TestViewsInATower(t *testing.T) {
 			classes := map[repgraph.ClassID]repgraph.Class{floorClass: {CullHeight: floorHeight}, sphereClass: {Spherical: true}}
 			g := simtest.New(t, towerSchema, simtest.Config{Seed: uint64(seed), Conditions: simtest.Rough, Server: server.Config{Classes: classes}})
 			w := &tower{Game: g, spots: ecs.NewMap[spot](g.World), markers: ecs.NewMap[rep.Actor](g.World)}
-			g.Server.AddSightFilter(sightTicks, func(line server.Sightline) bool { return isClear(line.From.X, line.To.X) })
+			w.addDeciders()
 			for range 150 {
 				w.spawn()
 			}
