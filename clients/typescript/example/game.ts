@@ -39,7 +39,7 @@ export interface Boost {
 export type Quack = Record<string, never>;
 
 /** What a client is made with. */
-export const schema = new cellcast.Schema({
+export const schema: cellcast.Schema = new cellcast.Schema({
   name: "pond/1",
   components: [
     { name: "boat", condition: "simulated", exact: true, kind: "struct", fields: [
@@ -168,23 +168,33 @@ export const schema = new cellcast.Schema({
 ]);
 
 /** The components. */
-export const components = {
-  boat: schema.component<Boat>("boat"),
-  duck: schema.component<Duck>("duck"),
-  skipper: schema.component<Skipper>("skipper"),
+export const components: {
+  boat: cellcast.Component<Boat>;
+  duck: cellcast.Component<Duck>;
+  skipper: cellcast.Component<Skipper>;
+} = {
+  boat: schema.component("boat"),
+  duck: schema.component("duck"),
+  skipper: schema.component("skipper"),
 };
 
 /** The calls, channels and requests. */
-export const calls = {
-  quack: schema.handle("quack") as cellcast.ClientCall<Quack>,
+export const calls: {
+  quack: cellcast.ClientCall<Quack>;
+} = {
+  quack: schema.handle("quack"),
 };
 
 /** The predicted actions. */
-export const actions = {
-  boost: schema.handle("boost") as cellcast.Action<Boost>,
+export const actions: {
+  boost: cellcast.Action<Boost>;
+} = {
+  boost: schema.handle("boost"),
 };
 
 /** The movement models. The state of each is also a component. */
-export const movements = {
-  boat: schema.handle("boat") as cellcast.MovementModel<Boat, BoatInput>,
+export const movements: {
+  boat: cellcast.MovementModel<Boat, BoatInput>;
+} = {
+  boat: schema.handle("boat"),
 };

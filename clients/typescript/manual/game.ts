@@ -21,7 +21,7 @@ export interface PositionInput {
 }
 
 /** What a client is made with. */
-export const schema = new cellcast.Schema({
+export const schema: cellcast.Schema = new cellcast.Schema({
   name: "stroll/1",
   components: [
     { name: "name", kind: "struct", fields: [
@@ -119,18 +119,23 @@ export const schema = new cellcast.Schema({
 ]);
 
 /** The components. */
-export const components = {
-  name: schema.component<Name>("name"),
-  position: schema.component<Position>("position"),
+export const components: {
+  name: cellcast.Component<Name>;
+  position: cellcast.Component<Position>;
+} = {
+  name: schema.component("name"),
+  position: schema.component("position"),
 };
 
 /** The calls, channels and requests. */
-export const calls = {};
+export const calls: {} = {};
 
 /** The predicted actions. */
-export const actions = {};
+export const actions: {} = {};
 
 /** The movement models. The state of each is also a component. */
-export const movements = {
-  position: schema.handle("position") as cellcast.MovementModel<Position, PositionInput>,
+export const movements: {
+  position: cellcast.MovementModel<Position, PositionInput>;
+} = {
+  position: schema.handle("position"),
 };

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import type { Codec, Component } from "cellcast";
 import { blendOf, Client } from "cellcast";
 import { checkTrace } from "cellcast/testing";
+import ts from "typescript";
 import { decodeArguments, encodeArguments } from "../dist/codec/arguments.js";
 import { bind } from "../dist/codec/binding.js";
 import type { Type } from "../dist/codec/description.js";
@@ -27,6 +29,17 @@ test("hostile names", () => {
   const { layout } = bind(description).calls[description.calls.indexOf(item)];
   assert.deepEqual(decodeArguments(layout, encodeArguments(layout, value, lenient), lenient), value);
   assert.equal(Object.keys(value).length, item.fields?.length);
+});
+
+// TS-8: a project that has isolatedDeclarations takes the bindings, with codecs and without.
+test("isolated declarations", () => {
+  const folder = new URL("../test/generated/", import.meta.url);
+  const files = readdirSync(folder);
+  assert.ok(files.includes("game-1.ts") && files.includes("harbour.ts"));
+  for (const fileName of files) {
+    const { diagnostics = [] } = ts.transpileDeclaration(readFileSync(new URL(fileName, folder), "utf8"), { fileName });
+    assert.deepEqual(diagnostics.map(({ messageText }) => messageText), [], fileName);
+  }
 });
 
 /** Plays a recorded session, and returns each value that a component's field has had. */

@@ -16,8 +16,11 @@ import (
 // group is one of the file's exported objects of handles.
 type group struct {
 	name, comment string
-	keys          *bindings.Names
-	members       []string
+	// method is that of the schema which makes a handle.
+	method string
+	keys   *bindings.Names
+	// types and values have a line for each handle. The types are written out, as isolatedDeclarations demands.
+	types, values []string
 }
 
 // emitter collects the parts of one file.
@@ -36,10 +39,10 @@ func Emit(s describe.Schema, options bindings.Options) ([]byte, error) {
 	}
 	e := emitter{
 		types:           newTypeWriter(),
-		components:      newGroup("components", "The components."),
-		calls:           newGroup("calls", "The calls, channels and requests."),
-		actions:         newGroup("actions", "The predicted actions."),
-		movements:       newGroup("movements", "The movement models. The state of each is also a component."),
+		components:      newGroup("components", "component", "The components."),
+		calls:           newGroup("calls", "handle", "The calls, channels and requests."),
+		actions:         newGroup("actions", "handle", "The predicted actions."),
+		movements:       newGroup("movements", "handle", "The movement models. The state of each is also a component."),
 		componentPlaces: map[string]places{},
 		callPlaces:      map[string]places{},
 	}
@@ -58,8 +61,8 @@ func Emit(s describe.Schema, options bindings.Options) ([]byte, error) {
 	return []byte(file.String()), nil
 }
 
-func newGroup(name, comment string) group {
-	return group{name: name, comment: comment, keys: bindings.NewNames()}
+func newGroup(name, method, comment string) group {
+	return group{name: name, method: method, comment: comment, keys: bindings.NewNames()}
 }
 
 // take returns the key of an item's handle, and the path that names its custom fields.
@@ -69,14 +72,16 @@ func (g *group) take(item string) (key, path string) {
 }
 
 func (g *group) addHandle(key, item, handleType string) {
-	g.members = append(g.members, fmt.Sprintf("%s: schema.handle(%s) as cellcast.%s", key, bindings.Quote(item), handleType))
+	g.types = append(g.types, fmt.Sprintf("%s: cellcast.%s;", key, handleType))
+	g.values = append(g.values, fmt.Sprintf("%s: schema.%s(%s),", key, g.method, bindings.Quote(item)))
 }
 
-func (g *group) literal() string {
-	if len(g.members) == 0 {
+// braced puts lines between braces.
+func braced(lines []string) string {
+	if len(lines) == 0 {
 		return "{}"
 	}
-	return "{\n  " + strings.Join(g.members, ",\n  ") + ",\n}"
+	return indent("{\n"+strings.Join(lines, "\n")) + "\n}"
 }
 
 // addComponents adds the components and the movement models. Those that only prediction reads get no handle.
@@ -94,7 +99,7 @@ func (e *emitter) addComponents(s describe.Schema) {
 		key, path := e.components.take(c.Name)
 		state := e.types.declare(c.Name, "The component", path, &c.Type)
 		e.componentPlaces[c.Name] = places{"": path}
-		e.components.members = append(e.components.members, fmt.Sprintf("%s: schema.component<%s>(%s)", key, state, bindings.Quote(c.Name)))
+		e.components.addHandle(key, c.Name, fmt.Sprintf("Component<%s>", state))
 		if model, found := models[c.Name]; found {
 			e.addMovement(model, state, path)
 		}
@@ -139,10 +144,12 @@ func (e *emitter) addCalls(s describe.Schema) {
 
 func (e *emitter) groups() []group { return []group{e.components, e.calls, e.actions, e.movements} }
 
+const schemaConstant = "/** What a client is made with. */\nexport const schema: cellcast.Schema = %s;\n"
+
 func (e *emitter) writeConstants(file *strings.Builder, schema string) {
-	fmt.Fprintf(file, "/** What a client is made with. */\nexport const schema = %s;\n", schema)
+	fmt.Fprintf(file, schemaConstant, schema)
 	for _, g := range e.groups() {
-		fmt.Fprintf(file, "\n/** %s */\nexport const %s = %s;\n", g.comment, g.name, g.literal())
+		fmt.Fprintf(file, "\n/** %s */\nexport const %s: %s = %s;\n", g.comment, g.name, braced(g.types), braced(g.values))
 	}
 }
 
@@ -152,13 +159,22 @@ func (e *emitter) writeFactory(file *strings.Builder, schema string) {
 	for _, path := range e.types.codecs {
 		fmt.Fprintf(file, "  %s?: cellcast.Codec<unknown>;\n", bindings.Quote(path))
 	}
-	body := "const schema = " + schema + ";\nreturn {\n  schema,"
+	types, values := []string{"schema: cellcast.Schema;"}, []string{"schema,"}
 	for _, g := range e.groups() {
-		body += indent(fmt.Sprintf("\n/** %s */\n%s: %s,", g.comment, g.name, g.literal()))
+		types = append(types, fmt.Sprintf("/** %s */\n%s: %s;", g.comment, g.name, braced(g.types)))
+		values = append(values, fmt.Sprintf("%s: %s,", g.name, braced(g.values)))
 	}
-	file.WriteString("}\n\n/** Returns the schema and its handles, with the game's own types in custom fields. */\n")
-	fmt.Fprintf(file, "export function withCodecs<C extends Codecs>(codecs: C) {%s\n}\n\n", indent("\n"+body+"\n};"))
-	file.WriteString("export const { schema, components, calls, actions, movements } = withCodecs({});\n")
+	result := e.types.names.Take("Bindings")
+	fmt.Fprintf(file, "}\n\n/** The schema and its handles. */\nexport interface %s<C = unknown> %s\n\n", result, braced(types))
+	file.WriteString("/** Returns the schema and its handles, with the game's own types in custom fields. */\n")
+	body := braced([]string{"const schema = " + schema + ";", "return " + braced(values) + ";"})
+	fmt.Fprintf(file, "export function withCodecs<C extends Codecs>(codecs: C): %s<C> %s\n\n", result, body)
+
+	file.WriteString("const withBytes = withCodecs({});\n\n")
+	fmt.Fprintf(file, schemaConstant, "withBytes.schema")
+	for _, g := range e.groups() {
+		fmt.Fprintf(file, "\n/** %s */\nexport const %s: %s[%[2]q] = withBytes.%[2]s;\n", g.comment, g.name, result)
+	}
 }
 
 // indent moves in every line but the first.
