@@ -77,23 +77,35 @@ func middle(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
-// BenchmarkSaveOfCollections reports what a slice, which is copied, and a map, which is encoded, add to a save's hold.
+// seed can be stored only through its own encoding.
+type seed struct{ value *uint64 }
+
+func (s seed) EncodeNet(w *wire.BitWriter)  { w.WriteBits(*s.value, 64) }
+func (s *seed) DecodeNet(r *wire.BitReader) { s.value = new(r.ReadBits(64)) }
+
+// BenchmarkSaveOfCollections reports what a slice, a map and a custom encoding add to a save's hold.
 func BenchmarkSaveOfCollections(b *testing.B) {
 	const actors = 50_000
 	type (
 		listed struct{ Counts []int }
 		mapped struct{ Counts map[int]int }
+		custom struct {
+			Counts [4]int
+			Seed   seed
+		}
 	)
 	for name, component := range map[string]func() any{
-		"slice": func() any { return listed{[]int{1, 2, 3, 4}} },
-		"map":   func() any { return mapped{map[int]int{1: 1, 2: 2, 3: 3, 4: 4}} },
+		"slice":  func() any { return listed{[]int{1, 2, 3, 4}} },
+		"custom": func() any { return custom{Counts: [4]int{1, 2, 3, 4}, Seed: seed{new(uint64)}} },
+		"map":    func() any { return mapped{map[int]int{1: 1, 2: 2, 3: 3, 4: 4}} },
 	} {
 		b.Run(name, func(b *testing.B) {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
 			srv, err := server.New(ecs.NewWorld(), rep.NewSchema("collections/1"), wire.NewLocal(), server.Config{})
 			require.NoError(b, err)
-			saver := save.New(srv, save.Config{Carry: []save.Carried{save.Carry[listed]("listed"), save.Carry[mapped]("mapped")}})
+			carried := []save.Carried{save.Carry[listed]("listed"), save.Carry[mapped]("mapped"), save.Carry[custom]("custom")}
+			saver := save.New(srv, save.Config{Carry: carried})
 			for range actors {
 				ecs.NewWith(srv.World(), rep.Actor{}, component())
 			}

@@ -85,7 +85,7 @@ func (c *characters) login(p *server.Player) error {
 	}
 	if character.State != nil {
 		var err error
-		v.restored, err = c.snapshots.Restore(character.State, p)
+		v.restored, err = c.snapshots.RestoreCharacter(*character, p)
 		if err != nil {
 			c.config.Logger.Error("cellcast: a saved character cannot be opened, and is kept", "character", name, "error", err)
 			return errUnreadable
@@ -120,9 +120,10 @@ func (c *characters) takeOut(p *server.Player, v *visit, keepPawn bool) bool {
 	defer c.forget(p, v)
 	entities, err := c.snapshots.GatherPlayer(p, keepPawn)
 	var state []byte
+	var outside snapshot.Outside
 	if err == nil {
 		defer c.snapshots.Destroy(entities, p.Controller(), p.Pawn())
-		state, err = c.snapshots.Capture(entities, p, c.config.MaxBytes)
+		state, outside, err = c.snapshots.CaptureCharacter(entities, p, c.config.MaxBytes)
 	}
 	if err != nil {
 		c.config.Logger.Error("cellcast: a character was not saved, and goes back to its last login",
@@ -130,7 +131,7 @@ func (c *characters) takeOut(p *server.Player, v *visit, keepPawn bool) bool {
 		c.snapshots.DestroyUnlessGiven(v.restored, p)
 		return false
 	}
-	c.all[v.index].State = state
+	c.all[v.index].State, c.all[v.index].Outside = state, outside
 	return true
 }
 

@@ -37,13 +37,14 @@ func (g *game) pouch(p *server.Player) *Gold {
 	return get[Gold](g, g.Server.Subobject(p.Pawn(), "pouch"))
 }
 
-func (g *game) assertOutfitted(c *simtest.Client) {
+// assertOutfitted takes what the squire's reference to the gate should have become.
+func (g *game) assertOutfitted(c *simtest.Client, gate ecs.Entity) {
 	t, p := g.TB, c.ServerPlayer
 	require.NotZero(t, p.Pawn())
 	squire := get[Knight](g, p.Pawn()).Squire
 	assert.Equal(t, &Weather{0.5}, get[Weather](g, p.Controller()))
 	assert.Equal(t, &Position{X: 1.0 / 3}, get[Position](g, p.Pawn()))
-	assert.Equal(t, &rep.Actor{Owner: p.Pawn()}, get[rep.Actor](g, squire))
+	assert.Equal(t, &rep.Actor{Owner: p.Pawn(), Parent: gate}, get[rep.Actor](g, squire))
 	assert.EqualValues(t, 100, g.pouch(p).Coins)
 	assert.Equal(t, []server.Setting{{Entity: squire, Group: p.Group(), Rule: repgraph.Restrict}}, g.Server.AppendSettings(nil, squire))
 	var parts []rep.Subobject
@@ -81,7 +82,7 @@ func TestACharacterIsSavedAlone(t *testing.T) {
 
 	to.join(0)
 	to.Server.OnLogin(func(p *server.Player) error { return to.LoadPlayer(p, taken) })
-	to.assertOutfitted(to.join(1))
+	to.assertOutfitted(to.join(1), ecs.Entity{})
 }
 
 // WORLD-1: a rule for a player's own group admits nobody else after a load. With a region it admits that user again.
@@ -175,12 +176,60 @@ func TestACharacterIsKeptOnce(t *testing.T) {
 	assert.EqualValues(t, 30, g.gold())
 	allow()
 
-	second := g.join(1)
+	second, gate := g.join(1), g.named("gate")
 	require.NoError(t, g.Server.Travel("keep"))
 	g.Run(time.Second)
-	g.assertOutfitted(second)
+	g.assertOutfitted(second, gate)
 	g.Server.OnLeave(func(l *server.Leave) { l.KeepPawn = true })
 	g.leave(second)
 	assert.Zero(t, g.join(1).ServerPlayer.Pawn())
 	assert.EqualValues(t, 130, g.gold())
+}
+
+// WORLD-13
+func TestACharacterKeepsItsReferencesToTheWorld(t *testing.T) {
+	g := start(t, withCharacters)
+	g.Spawn(Name{"ship"})
+	ecs.NewWith(g.World, Name{"guild"}, Weather{})
+	for user := range uint64(2) {
+		c, wolf := g.join(user+1), g.Spawn(Name{"wolf"})
+		g.outfit(c.ServerPlayer)
+		hero := c.ServerPlayer.Pawn()
+		ecs.NewMap[Journal](g.World).Set(hero, Journal{Visits: map[ecs.Entity]int{g.named("guild"): 1, g.named("cellar"): 2, wolf: 3}})
+		ecs.NewMap[Leash](g.World).Set(hero, Leash{})
+		ecs.SetTarget(g.World, hero, ecs.ComponentID[Leash](g.World), g.named("ship"))
+		if user == 0 {
+			g.leave(c)
+		}
+		g.World.RemoveEntity(wolf)
+	}
+	check := func(g *game, user uint64) {
+		c := g.join(user)
+		g.assertOutfitted(c, g.named("gate"))
+		hero := c.ServerPlayer.Pawn()
+		assert.Equal(t, map[ecs.Entity]int{g.named("guild"): 1, g.named("cellar"): 2, {}: 3}, get[Journal](g, hero).Visits)
+		assert.Equal(t, g.named("ship"), ecs.Target(g.World, hero, ecs.ComponentID[Leash](g.World)))
+	}
+	// A build that restores no characters hands their references on too.
+	between, to := start(t, build{place: placeKeep}), start(t, withCharacters)
+	between.load(g.saved())
+	to.load(between.saved())
+	check(g, 1)
+	check(to, 1)
+	check(to, 2)
+}
+
+// WORLD-13: a world that has been reset gives its old handles to new entities.
+func TestAReferenceDoesNotOutliveAReset(t *testing.T) {
+	b := build{Config: save.Config{Character: save.ByUser}}
+	g, to := start(t, b), start(t, b)
+	ship, c := g.Spawn(Name{"ship"}), g.join(1)
+	c.ServerPlayer.Possess(g.Spawn(Knight{ship}))
+	g.leave(c)
+	g.World.Reset()
+	require.Equal(t, ship, g.Spawn(Name{"rock"}))
+	to.load(g.saved())
+	for _, g := range []*game{g, to} {
+		assert.Zero(t, get[Knight](g, g.join(1).ServerPlayer.Pawn()).Squire)
+	}
 }

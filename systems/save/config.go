@@ -18,7 +18,8 @@ type Config struct {
 	// login hooks. See [ByUser].
 	//
 	// A character is the controller, with all that it owns. It leaves the world with its player, and is back by the time
-	// that the join hooks run. A second login for a character that is in play is refused with [ErrInPlay].
+	// that the join hooks run, with its references to the world.
+	// A second login for a character that is in play is refused with [ErrInPlay].
 	Character func(*server.Player) string
 	// KeepPawn, if it is set, reports whether a player's pawn is saved with the world, unpossessed. It is for a game whose
 	// leave hooks set [server.Leave.KeepPawn], and is not asked about a character. It must only read the world.

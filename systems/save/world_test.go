@@ -192,15 +192,14 @@ func TestTheSamplesLoad(t *testing.T) {
 	g.load(world)
 	g.assertFurnished()
 	// User 1 had logged out, and user 2 was in play.
-	for user := range uint64(2) {
-		g.assertOutfitted(g.join(user + 1))
-	}
+	g.assertOutfitted(g.join(1), ecs.Entity{})
+	g.assertOutfitted(g.join(2), g.named("gate"))
 
 	player, err := os.ReadFile("testdata/player-v1.save")
 	require.NoError(t, err)
 	c := g.join(0)
 	require.NoError(t, g.LoadPlayer(c.ServerPlayer, player))
-	g.assertOutfitted(c)
+	g.assertOutfitted(c, ecs.Entity{})
 }
 
 // WORLD-2: a load needs the map that the save was made on, and no save is made while the map is missing.

@@ -52,7 +52,7 @@ func (c compiler) compile(t reflect.Type) (*Shape, error) {
 	// An encoding for the network may round or omit, so it is used only if the fields cannot all be stored.
 	c.isLocal = false
 	if c.fill(shape) != nil {
-		*shape = Shape{typ: t, tag: tagCustom}
+		*shape = Shape{typ: t, tag: tagCustom, isCopyable: true, isDeep: true}
 	}
 	return shape, nil
 }
@@ -128,15 +128,16 @@ func (c compiler) fill(s *Shape) (err error) {
 	s.isFlat = err == nil && isFlat(s)
 	if err == nil {
 		// A shape that is still being built is not yet marked as copyable, so neither is a type that contains itself.
-		s.isCopyable = s.tag != tagMap && !s.anyPart(func(part *Shape) bool { return !part.isCopyable })
-		s.hasSlices = s.typ.Kind() == reflect.Slice || s.anyPart(func(part *Shape) bool { return part.hasSlices })
+		s.isCopyable = !s.anyPart(func(part *Shape) bool { return !part.isCopyable })
+		s.isDeep = s.typ.Kind() == reflect.Slice || s.tag == tagMap || s.anyPart(func(part *Shape) bool { return part.isDeep })
 	}
 	return err
 }
 
-// anyPart reports whether something holds for the shape's elements, or for one of its fields.
+// anyPart reports whether something holds for the shape's keys or elements, or for one of its fields.
 func (s *Shape) anyPart(holds func(*Shape) bool) bool {
-	return s.elem != nil && holds(s.elem) || slices.ContainsFunc(s.fields, func(f field) bool { return holds(f.shape) })
+	return s.key != nil && holds(s.key) || s.elem != nil && holds(s.elem) ||
+		slices.ContainsFunc(s.fields, func(f field) bool { return holds(f.shape) })
 }
 
 // isFlat reports whether all that is stored of a value lies in its own memory.

@@ -31,29 +31,37 @@ func SliceAt[T any](first Address, count int) []T {
 	return unsafe.Slice(layout.At[T](first), count)
 }
 
-// detach gives a copied value slices of its own.
+// detach gives a copied value slices of its own, and sets aside what its maps and custom encodings hold.
 func (c *Cloner) detach(s *Shape, at unsafe.Pointer) {
 	switch kind := s.typ.Kind(); {
-	case !s.hasSlices:
+	case !s.isDeep:
+	case s.tag == tagCustom:
+		c.encodeCustom(s, layout.AddressAt(at))
+	case kind == reflect.Map:
+		c.copyEntries(s, layout.AddressAt(at))
 	case kind == reflect.Struct:
 		for i := range s.fields {
 			c.detach(s.fields[i].shape, unsafe.Add(at, s.fields[i].offset))
 		}
 	case kind == reflect.Array:
-		c.detachAll(s.elem, at, s.typ.Len())
+		c.detachAll(s.elem, layout.AddressAt(at), s.typ.Len())
 	case (*sliceHeader)(at).data != nil:
 		slice := (*sliceHeader)(at)
 		slice.data, slice.capacity = c.clone(s.elem, slice.data, slice.length), slice.length
 	}
 }
 
-func (c *Cloner) detachAll(s *Shape, first unsafe.Pointer, count int) {
-	for i := 0; s.hasSlices && i < count; i++ {
-		c.detach(s, unsafe.Add(first, uintptr(i)*s.typ.Size()))
+func (c *Cloner) detachAll(s *Shape, first Address, count int) {
+	for i := 0; s.isDeep && i < count; i++ {
+		c.detach(s, unsafe.Pointer(layout.At[byte](first.Add(uintptr(i)*s.typ.Size()))))
 	}
 }
 
-// Clone returns the address of a deep copy of some values of a copyable shape. It is valid until the next Reset.
+// addressOf returns the place of an addressable value.
+func addressOf(v reflect.Value) Address { return layout.AddressAt(unsafe.Pointer(v.UnsafeAddr())) }
+
+// Clone returns the address of a deep copy of some values of a copyable shape. It is valid until the next Reset, and only
+// for an encoder that has the cloner as its [Encoder.Copies]. It runs the values' custom encodings.
 func (c *Cloner) Clone(s *Shape, first Address, count int) Address {
 	return layout.AddressAt(c.clone(s, unsafe.Pointer(layout.At[byte](first)), count))
 }
@@ -71,9 +79,10 @@ func (c *Cloner) clone(s *Shape, first unsafe.Pointer, count int) unsafe.Pointer
 		copy(memoryAt(start, size), memoryAt(first, size))
 		return start
 	}
-	rows := c.takeRows(s, count)
+	block, start := c.takeTyped(s, count)
+	rows := block.Slice(start, start+count)
 	reflect.Copy(rows, reflect.SliceAt(s.typ, first, count))
-	c.detachAll(s, rows.UnsafePointer(), count)
+	c.detachAll(s, layout.AddressAt(rows.UnsafePointer()), count)
 	return rows.UnsafePointer()
 }
 

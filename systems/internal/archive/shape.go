@@ -57,8 +57,9 @@ type Shape struct {
 
 	// isFlat is whether all that is stored of a value lies in its own memory.
 	isFlat bool
-	// isCopyable is whether a [Cloner] can copy it: it has no map or custom encoding, and does not contain itself.
-	isCopyable, hasSlices bool
+	// isCopyable is whether a [Cloner] can copy it, which it cannot if it contains itself. isDeep is whether that takes more
+	// than copying its own memory: it has a slice, a map or a custom encoding.
+	isCopyable, isDeep bool
 
 	// identity leads, as positions in fields, to the field that tells a struct from the others in a list. That is the
 	// field tagged as its key if isKeyed is set, and otherwise the first that holds a single value.

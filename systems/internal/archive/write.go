@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/cellcast/cellcast/ecs"
-	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -34,6 +33,8 @@ type Encoder struct {
 	Numbers *Numbering
 	// Number, unless it is nil, is asked in place of Numbers.
 	Number func(ecs.Entity) int
+	// Copies, unless it is nil, made every value that has a map or a custom encoding.
+	Copies *Cloner
 
 	out    []byte
 	memory int64
@@ -122,7 +123,7 @@ func (w *Encoder) value(s *Shape, v reflect.Value, u *Unknown, depth int) {
 	case tagTime:
 		w.time(*pointerTo[time.Time](v))
 	case tagCustom:
-		w.custom(v)
+		w.custom(s, v)
 	default:
 		w.out = appendScalar(w.out, s.tag, v)
 	}
@@ -205,14 +206,19 @@ func (w *Encoder) time(t time.Time) {
 	w.close(start, len(out)-start-headSize)
 }
 
-func (w *Encoder) custom(v reflect.Value) {
-	w.bits.Reset()
-	exported(v).Addr().Interface().(rep.Custom).EncodeNet(&w.bits)
-	if w.bits.Len() == 0 {
+func (w *Encoder) custom(s *Shape, v reflect.Value) {
+	var encoding []byte
+	if w.Copies != nil {
+		copied := w.Copies.contentOf(s, v)
+		encoding = w.Copies.encodings[copied.start:][:copied.count]
+	} else {
+		encoding = encodeCustom(&w.bits, v)
+	}
+	if len(encoding) == 0 {
 		w.out = append(w.out, tagZero)
 		return
 	}
-	w.out = AppendBytes(append(w.out, tagCustom), w.bits.Bytes())
+	w.out = AppendBytes(append(w.out, tagCustom), encoding)
 }
 
 func (w *Encoder) bytes(v reflect.Value, u *Unknown) {

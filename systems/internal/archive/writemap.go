@@ -43,14 +43,18 @@ func (w *Encoder) pairs(s *Shape, v reflect.Value, u *Unknown, depth int) {
 		return
 	}
 	start, c := w.open(tagMap), w.takeCursor(s)
-	c.iterator.Reset(exported(v))
-	for w.err == nil && c.iterator.Next() {
-		c.key.SetIterKey(&c.iterator)
-		c.elem.SetIterValue(&c.iterator)
-		at, unknown := len(w.out), w.entryOf(s, c.key, u, depth)
-		w.value(s.key, c.key, nil, depth+1)
-		w.value(s.elem, c.elem, unknown, depth+1)
-		c.pairs = append(c.pairs, span{at, len(w.out)})
+	if w.Copies != nil {
+		copied := w.Copies.contentOf(s, v)
+		for i := 0; i < copied.count && w.err == nil; i++ {
+			c.pairs = append(c.pairs, w.pair(s, s.key.Row(copied.keys, i), s.elem.Row(copied.elems, i), u, depth))
+		}
+	} else {
+		c.iterator.Reset(exported(v))
+		for w.err == nil && c.iterator.Next() {
+			c.key.SetIterKey(&c.iterator)
+			c.elem.SetIterValue(&c.iterator)
+			c.pairs = append(c.pairs, w.pair(s, c.key, c.elem, u, depth))
+		}
 	}
 	w.sortPairs(start+headSize, c.pairs)
 	count := len(c.pairs) + w.extra(u)
@@ -64,6 +68,13 @@ func (w *Encoder) pairs(s *Shape, v reflect.Value, u *Unknown, depth int) {
 	} else {
 		w.close(start, count)
 	}
+}
+
+func (w *Encoder) pair(s *Shape, key, elem reflect.Value, u *Unknown, depth int) span {
+	start, unknown := len(w.out), w.entryOf(s, key, u, depth)
+	w.value(s.key, key, nil, depth+1)
+	w.value(s.elem, elem, unknown, depth+1)
+	return span{start, len(w.out)}
 }
 
 // sortPairs sorts the pairs that fill the output from an offset on.

@@ -63,6 +63,8 @@ type snapshotWriter struct {
 	*Snapshotter
 	// own is the group of the player whose snapshot it is, or zero.
 	own repgraph.Group
+	// count is how many entities it holds. Any later number is that of an entity outside it.
+	count int
 	// last is nil unless there is a memo to fill. It is empty if the entities have changed, and with them the numbers.
 	last *Memo
 	next Memo
@@ -136,6 +138,7 @@ func (w *snapshotWriter) write(c *Snapshotter, own repgraph.Group, last *Memo) (
 		return nil, fmt.Errorf("%w: %d entities, and at most %d can be saved together", rep.ErrTooLarge, len(entities), maxEntities)
 	}
 	w.Snapshotter, w.own, w.last, w.err, w.encoder.Numbers = c, own, last, nil, &c.numbers
+	w.count = len(entities)
 	c.unknowns.noticeReset()
 	w.builder.Out = append(w.builder.Out[:0], formatVersion)
 	w.builder.List(w.builder.Struct(), "Entities", len(entities))
@@ -165,7 +168,7 @@ func (w *snapshotWriter) entity(e ecs.Entity, index int) {
 	stored := b.Struct()
 	b.Uint(stored, "ID", uint64(labelled.id))
 	if isActor {
-		if pawn := w.numbers.Of(w.server.Pawn(e)); pawn > index+1 {
+		if pawn := w.numbers.Of(w.server.Pawn(e)); pawn > index+1 && pawn <= w.count {
 			b.Int(stored, "Pawn", pawn)
 		}
 		w.value(stored, "Marker", &w.actor, w.pointer(e, &w.actor), unknown)

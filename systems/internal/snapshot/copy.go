@@ -43,6 +43,8 @@ type Copy struct {
 	statics  []static
 	unknowns []unknownData
 	numbers  archive.Numbering
+	// reset is the mark that the world had.
+	reset *resetMark
 	// size is that of the last encoding.
 	size int
 }
@@ -50,8 +52,9 @@ type Copy struct {
 // Character is a player's things, under a name of the game's choosing.
 type Character struct {
 	Name string
-	// State is a snapshot.
-	State []byte
+	// State is a snapshot, and Outside what else it refers to.
+	State   []byte
+	Outside Outside
 	// Controller is set while the player is in play. What it owns then takes the place of State.
 	Controller ecs.Entity
 }
@@ -73,15 +76,16 @@ type static struct {
 // Len returns the number of entities that were copied.
 func (p *Copy) Len() int { return len(p.entities) }
 
-// Copy fills a copy with the actors, their subobjects, and the other entities that have a carried component. It encodes
-// at once only the components that have a map or a custom encoding, or whose type contains itself.
+// Copy fills a copy with the actors, their subobjects, and the other entities that have a carried component. It runs their
+// custom encodings, and encodes at once only the components whose type contains itself.
 func (c *Snapshotter) Copy(p *Copy) {
 	c.columns.MustBeUnlocked("a save")
 	// A custom encoding may panic while the archetypes are being visited.
 	defer ecs.CloseQueries(c.world)
 	p.of, p.Map, p.err = c, c.server.Map(), nil
 	p.values, p.encoded, p.ends, p.memory = p.values[:0], p.encoded[:0], append(p.ends[:0], 0), p.memory[:0]
-	p.encoder.Number = c.idIfAlive
+	p.encoder.Number, p.encoder.Copies = c.idIfAlive, nil
+	p.reset = ecs.Resource[resetMark](c.world)
 	c.unknowns.noticeReset()
 	c.takeCensus(&p.census, p.Shares, p.copyValues)
 

@@ -40,8 +40,8 @@ func (p *Copy) Encode(limit int) ([]byte, error) {
 	}
 	w := worldWriter{Copy: p, header: header{Annex: p.Annex}}
 	p.assign()
-	w.describeCharacters()
 	w.index()
+	w.describeCharacters()
 	w.describeComponents()
 	w.describeEnded()
 
@@ -81,13 +81,24 @@ func (p *Copy) release() {
 
 func (w *worldWriter) isStored(r *row) bool { return r.holder == theWorld || w.isKept[r.holder] }
 
+// controllerRow returns nil unless a character is in play.
+func (w *worldWriter) controllerRow(character Character) *row {
+	if r := w.findActor(character.Controller); r != nil && r.holder > 0 {
+		return r
+	}
+	return nil
+}
+
 func (w *worldWriter) describeCharacters() {
-	w.isKept = map[holder]bool{}
 	for _, character := range w.Characters {
-		stored := storedCharacter{Name: character.Name, State: character.State}
-		if r := w.findActor(character.Controller); r != nil && r.holder > 0 {
-			w.isKept[r.holder] = true
-			stored.State, stored.Controller = nil, int(r.entity.ID())
+		stored := storedCharacter{Name: character.Name}
+		if r := w.controllerRow(character); r != nil {
+			stored.Controller = int(r.entity.ID())
+		} else {
+			stored.State = character.State
+			for _, e := range character.Outside.in(w.reset) {
+				stored.Outside = append(stored.Outside, w.numbers.Of(e))
+			}
 		}
 		if stored.State != nil || stored.Controller != 0 {
 			w.header.Characters = append(w.header.Characters, stored)
@@ -97,13 +108,19 @@ func (w *worldWriter) describeCharacters() {
 }
 
 func (w *worldWriter) index() {
+	w.isKept = map[holder]bool{}
+	for _, character := range w.Characters {
+		if r := w.controllerRow(character); r != nil {
+			w.isKept[r.holder] = true
+		}
+	}
 	w.numbers.Reset()
 	for r := range w.all {
 		if w.isStored(r) {
 			w.numbers.AddByID(r.entity)
 		}
 	}
-	w.encoder.Numbers, w.encoder.Number = &w.numbers, nil
+	w.encoder.Numbers, w.encoder.Number, w.encoder.Copies = &w.numbers, nil, &w.cloner
 	w.unknownOf = make(map[ecs.Entity]*unknownData, len(w.unknowns))
 	for i := range w.unknowns {
 		w.unknownOf[w.unknowns[i].entity] = &w.unknowns[i]

@@ -57,6 +57,7 @@ func (c *Snapshotter) Load(w *World) (Loaded, error) {
 			l.written[of] = stored.Fields
 		}
 	}
+	// This trial finds a character that is too large while the world is still untouched.
 	if err := l.loadCharacters(); err != nil {
 		return Loaded{}, err
 	}
@@ -64,7 +65,11 @@ func (c *Snapshotter) Load(w *World) (Loaded, error) {
 	l.create(w.entries)
 	l.removeLeftovers(subobjects)
 	l.Annex, l.Numbered = w.header.Annex, l.entities
-	return l.Loaded, l.fillAll(w.entries)
+	if err := l.fillAll(w.entries); err != nil {
+		return Loaded{}, err
+	}
+	err := l.loadCharacters()
+	return l.Loaded, err
 }
 
 func (l *loader) read(e entry) {
@@ -72,26 +77,31 @@ func (l *loader) read(e entry) {
 	l.stored.read(&r, &l.header)
 }
 
-// loadCharacters turns the players who were in play into snapshots, as if they had logged out.
+// loadCharacters turns the players who were in play into snapshots, as if they had logged out. Their references lead
+// to as much of the world as has been loaded.
 func (l *loader) loadCharacters() error {
 	keepsSettings := l.KeepsSettings
 	// Their ids were those of a session that is over.
 	l.KeepsSettings, l.FormerIDs = true, map[ecs.Entity]wire.NetID{}
 	defer func() {
 		l.KeepsSettings, l.FormerIDs = keepsSettings, nil
-		l.Destroy(l.entities)
-		clear(l.entities)
+		for _, e := range l.characters {
+			l.columns.Destroy(l.entities[e.number-1])
+			l.entities[e.number-1] = ecs.Entity{}
+		}
 	}()
 	l.create(l.characters)
 	if err := l.fillAll(l.characters); err != nil {
 		return err
 	}
 	l.IndexOwners()
+	l.Characters = nil
 	for _, stored := range l.header.Characters {
-		character := Character{Name: stored.Name, State: stored.State}
+		character := Character{Name: stored.Name, State: stored.State, Outside: l.outsideOf(stored)}
 		if stored.Controller != 0 {
 			var err error
-			character.State, err = l.capture(l.Gather(l.entities[stored.Controller-1], ecs.Entity{}), ownGroup, math.MaxInt32)
+			entities := l.Gather(l.entities[stored.Controller-1], ecs.Entity{})
+			character.State, character.Outside, err = l.captureCharacter(entities, ownGroup, math.MaxInt32)
 			if err != nil {
 				return fmt.Errorf("the character %.80q: %w", stored.Name, err)
 			}
@@ -99,6 +109,16 @@ func (l *loader) loadCharacters() error {
 		l.Characters = append(l.Characters, character)
 	}
 	return nil
+}
+
+func (l *loader) outsideOf(stored storedCharacter) Outside {
+	entities := make([]ecs.Entity, len(stored.Outside))
+	for i, number := range stored.Outside {
+		if number > 0 && number <= len(l.entities) {
+			entities[i] = l.entities[number-1]
+		}
+	}
+	return l.newOutside(entities)
 }
 
 // clear destroys what the stored world replaces, and returns the subobjects of the map's actors.

@@ -22,7 +22,8 @@ func (c *Snapshotter) Restore(state []byte, player *server.Player) ([]ecs.Entity
 	return c.restore(s, player, false)
 }
 
-func (c *Snapshotter) restore(s snapshot, player *server.Player, isInPlace bool) ([]ecs.Entity, error) {
+// restore numbers any outside entities on from the snapshot's last.
+func (c *Snapshotter) restore(s snapshot, player *server.Player, isInPlace bool, outside ...ecs.Entity) ([]ecs.Entity, error) {
 	var controller ecs.Entity
 	if player != nil {
 		controller = player.Controller()
@@ -60,14 +61,14 @@ func (c *Snapshotter) restore(s snapshot, player *server.Player, isInPlace bool)
 			_ = c.server.SetID(unknown[i].entity, stored.ID) // If another object has the id, the entity keeps its new one.
 		}
 	}
-	named := entities
 	if isInPlace {
-		outside, err := c.outsideEntities(s)
+		var err error
+		outside, err = c.outsideEntities(s)
 		if err != nil {
 			return nil, err
 		}
-		named = slices.Concat(entities, outside)
 	}
+	named := slices.Concat(entities, outside)
 	for i, stored := range s.Entities {
 		if err := c.fill(named, &unknown[i], stored, player); err != nil {
 			return nil, err

@@ -80,6 +80,13 @@ type unknowns struct {
 // resetMark has a size, so that two of them have different addresses.
 type resetMark struct{ _ byte }
 
+// markWorld returns a world's mark, which it adds if there is none.
+func markWorld(world *ecs.World) *resetMark {
+	mark := cmp.Or(ecs.Resource[resetMark](world), new(resetMark))
+	ecs.SetResource(world, mark)
+	return mark
+}
+
 func (u *unknowns) noticeReset() {
 	if u.mark != nil && ecs.Resource[resetMark](u.world) != u.mark {
 		*u = unknowns{world: u.world}
@@ -98,8 +105,7 @@ func (u *unknowns) set(data unknownData) {
 	}
 	if u.mark == nil {
 		u.byEntity = map[ecs.Entity]*unknownData{}
-		u.mark = cmp.Or(ecs.Resource[resetMark](u.world), new(resetMark))
-		ecs.SetResource(u.world, u.mark)
+		u.mark = markWorld(u.world)
 	}
 	added := new(data)
 	u.byEntity[data.entity] = added

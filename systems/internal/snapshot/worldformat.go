@@ -41,10 +41,11 @@ type headerComponent struct {
 	Fields  []string
 }
 
-// storedCharacter has a snapshot, or else the number of a controller.
+// storedCharacter has a snapshot with the numbers of its outside entities, or else the number of a controller.
 type storedCharacter struct {
 	Name       string
 	State      []byte
+	Outside    []int
 	Controller int
 }
 
