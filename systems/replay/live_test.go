@@ -167,3 +167,46 @@ func TestAGrowingFilePlaysOnFromTheKeyframeAfterDamage(t *testing.T) {
 	require.ErrorIs(t, v.Err(), replay.ErrCorrupt)
 	require.Equal(t, 6999.0, seen[Position](v, id).X)
 }
+
+// REPLAY-7
+func TestAFileWithNoIndexPlaysOnAfterADamagedHeader(t *testing.T) {
+	data, id := walker(t, 7000)
+	parts := dissect(t, data)
+	data = data[:parts[len(parts)-2].start]
+	data[parts[3].start+3] ^= 1
+	for _, size := range []int{len(data), parts[5].end} {
+		source := &disk{data: data[:size]}
+		playback, err := replay.Open(source, int64(size), replay.PlayConfig{Live: size < len(data)})
+		require.NoError(t, err)
+		v := newViewer(t, playback, schema)
+		v.SetSpeed(replay.MaxSpeed)
+		v.frame(0)
+		source.data = data
+		for range 10 {
+			v.frame(time.Second)
+		}
+		require.ErrorIs(t, v.Err(), replay.ErrCorrupt)
+		require.Equal(t, 6999.0, seen[Position](v, id).X)
+	}
+}
+
+// REPLAY-8
+func TestTheReleasedBytesHoldNothingWithinTheDelay(t *testing.T) {
+	const delay = 3 * time.Second
+	data, _ := walker(t, 300)
+	parts := dissect(t, data)
+	source := &disk{data: data[:parts[0].end]}
+	keeper, err := replay.Open(source, 0, replay.PlayConfig{Delay: delay})
+	require.NoError(t, err)
+	for _, p := range parts[1 : len(parts)-2] {
+		source.data = data[:p.end]
+		if written := open(t, source.data).Duration(); written < delay {
+			require.EqualValues(t, parts[0].end, keeper.Released())
+		} else {
+			behind := written - open(t, data[:keeper.Released()]).Duration()
+			require.True(t, behind >= delay && behind <= delay+time.Second, "it is %v behind", behind)
+		}
+	}
+	source.data = data
+	require.EqualValues(t, len(data), keeper.Released())
+}

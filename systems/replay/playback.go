@@ -67,7 +67,7 @@ type Playback struct {
 	position time.Duration
 	speed    float64
 	isPaused bool
-	// isCutOff is whether damage hides the rest of a file that has no index.
+	// isCutOff is whether no keyframe has been found after a damaged header, in a file that has no index.
 	isCutOff bool
 	// lastFrame is the game's time at its last frame, and lastScan when the file was last looked at.
 	lastFrame, lastScan time.Time
@@ -138,14 +138,27 @@ func (p *Playback) Close() error {
 
 // scan looks for the parts that no index lists. A live file's last part may be only half written.
 func (p *Playback) scan() {
-	err := p.player.file.Scan()
-	if err != nil && (!p.config.Live || !errors.Is(err, ErrCutShort)) {
-		p.player.report(err)
-		p.isCutOff = errors.Is(err, ErrCorrupt)
+	for {
+		err := p.player.file.Scan()
+		if err != nil && (!p.config.Live || !errors.Is(err, ErrCutShort)) {
+			p.player.report(err)
+		}
+		if !errors.Is(err, ErrCorrupt) {
+			return
+		}
+		found, err := p.player.file.SkipDamage()
+		if err != nil {
+			p.player.report(err)
+			return
+		}
+		p.isCutOff = !found
+		if p.isCutOff {
+			return
+		}
 	}
 }
 
-// isOver reports whether no more of the file will be found.
+// isOver reports whether the file has no more to play, as far as can be told.
 func (p *Playback) isOver() bool { return !p.config.Live || p.isCutOff || p.player.file.IsFinished }
 
 // Dial implements [wire.Dialer]. It ignores the target, and ends the connection of any earlier client.
@@ -259,7 +272,7 @@ func (p *Playback) scale(elapsed time.Duration) time.Duration {
 func (p *Playback) advance(now time.Time, elapsed time.Duration) time.Duration {
 	if now.Sub(p.lastScan).Abs() >= scanInterval {
 		p.lastScan, p.player.readErr = now, nil
-		if !p.isOver() {
+		if p.config.Live {
 			p.scan()
 		}
 	}
@@ -297,6 +310,16 @@ func (p *Playback) limit() time.Duration {
 
 // Duration returns the time from the first tick to the last that may be shown. That of a live file grows.
 func (p *Playback) Duration() time.Duration { return max(p.limit(), 0) }
+
+// Released returns how many bytes at the start of the file hold no tick within [PlayConfig.Delay] of the last one. Give
+// only those to a viewer who must not see the present. It looks at the file anew, and needs no client.
+func (p *Playback) Released() int64 {
+	p.scan()
+	if p.limit() < 0 {
+		return p.player.file.First
+	}
+	return p.player.file.SizeUpTo(uint64(p.limit() / p.player.file.Head.Interval))
+}
 
 // Position returns the time since the first tick.
 func (p *Playback) Position() time.Duration { return min(p.position, p.Duration()) }

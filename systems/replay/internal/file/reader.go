@@ -35,6 +35,8 @@ type Reader struct {
 
 	source   io.ReaderAt
 	maxBytes int64
+	// searched is how far SkipDamage has looked.
+	searched int64
 }
 
 // Open reads a file's head, and its index if that is whole. A part may take maxBytes.
@@ -138,6 +140,22 @@ func (r *Reader) Scan() error {
 // KeyFor returns the place in Keys of the last keyframe that is not after a step, or else of the first.
 func (r *Reader) KeyFor(step uint64) int {
 	return max(0, sort.Search(len(r.Keys), func(i int) bool { return r.Keys[i].Step > step })-1)
+}
+
+// SizeUpTo returns how many bytes at the start of the file are whole parts with no frame after a step.
+func (r *Reader) SizeUpTo(step uint64) int64 {
+	if len(r.Keys) == 0 {
+		return r.First
+	}
+	size := r.Keys[r.KeyFor(step)].Offset
+	for size < r.End || r.IsFinished {
+		h, err := r.Header(size)
+		if err != nil || h.Step+uint64(h.Frames) > step+1 {
+			break
+		}
+		size = h.Next(size)
+	}
+	return size
 }
 
 // Next returns the offset of the part after the one that has the header.
