@@ -38,7 +38,7 @@ type Rules struct {
 	Filtered bool
 	// Spherical has CullDistance measured in three dimensions, and not on the ground.
 	Spherical bool
-	// Relative makes its position an offset from its Parent's, or from where that last was.
+	// Relative makes its position an offset from its Parent's, or from where that last was. See [Config.Rotate].
 	Relative bool
 }
 

@@ -4,6 +4,7 @@ package repgraph_test
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/mlange-42/arche/ecs"
@@ -177,4 +178,27 @@ func Example_threeDimensions() {
 	// Output:
 	// 0 0 900
 	// 2 0 910
+}
+
+func Example_rotatingParents() {
+	type Body struct{ X, Y, Heading float64 }
+	world := ecs.NewWorld()
+	srv, err := server.New(&world, rep.NewSchema("sea/1", rep.Component[Body]("body", rep.Locates("X", "Y"))), wire.NewLocal(), server.Config{})
+	check(err)
+	bodies := generic.NewMap[Body](&world)
+	srv.OnOffset(func(o server.Offset) repgraph.Point {
+		sin, cos := math.Sincos(bodies.Get(o.Parent).Heading)
+		return repgraph.Point{X: o.X*cos - o.Y*sin, Y: o.X*sin + o.Y*cos, Height: o.Height}
+	})
+
+	actors := generic.NewMap2[rep.Actor, Body](&world)
+	ship := actors.NewWith(&rep.Actor{}, &Body{X: 500, Heading: math.Pi / 2})
+	actors.NewWith(&rep.Actor{Parent: ship, Relative: true}, &Body{X: 80})
+	srv.Send(time.Now())
+	for actor := range srv.Actors {
+		fmt.Printf("%.0f %.0f\n", actor.X, actor.Y)
+	}
+	// Output:
+	// 500 0
+	// 500 80
 }

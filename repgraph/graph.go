@@ -23,6 +23,10 @@ type Config struct {
 	// otherwise be relevant. It sets the fields of each actor's answer. It must not add or remove actors or connections,
 	// or keep the lists. Nil allows all.
 	Filter func(c Conn, actors []Actor, answers []Answer)
+	// Rotate, if it is set, turns an offset from a parent by that parent's own rotation. Each update asks it about the
+	// offset of each [Rules.Relative] actor, and again for each parent above to which the last is relative. If the answer is
+	// not finite, the last one stands. It must not change the graph.
+	Rotate func(parent Actor, offset Point) Point
 	// EntryCost, if it is set, says how many times dearer than a small actor the average one is to send. A burst then lets
 	// that many times fewer enter in an update. It is asked only while a connection is behind.
 	EntryCost func() float64

@@ -17,9 +17,9 @@ type relatives struct {
 
 type relative struct {
 	actor Actor
-	// origin is where its parent last was.
-	origin, offset spatial.Location
-	hasOffset      bool
+	// origin is where its parent last was, and swing what its parents' rotations last added to its offset.
+	origin, offset, swing spatial.Location
+	hasOffset             bool
 }
 
 func (r *relatives) find(a Actor) *relative {
@@ -68,6 +68,9 @@ func (r *relatives) moveOffset(m *Move) bool {
 
 // moveRelatives puts the relative actors where their parents have taken them.
 func (g *Graph) moveRelatives() {
+	for i := 0; g.config.Rotate != nil && i < len(g.relatives.list); i++ {
+		g.rotateOffset(&g.relatives.list[i])
+	}
 	// These moves follow all the others, whatever the number of shares.
 	last := g.config.Shares - 1
 	for i := range g.relatives.list {
@@ -77,6 +80,24 @@ func (g *Graph) moveRelatives() {
 		}
 	}
 	g.space.FinishMoves(last)
+}
+
+// rotateOffset turns an offset by its parent's rotation, and by that of each parent above to which that one is relative.
+func (g *Graph) rotateOffset(r *relative) {
+	child, to := &g.actors[r.actor], pointOf(r.offset)
+	if child.Parent == 0 {
+		return
+	}
+	for depth := 0; depth < maxParents && child.Relative && child.Parent != 0 && to.IsFinite(); depth++ {
+		to, child = g.config.Rotate(child.Parent, to), &g.actors[child.Parent]
+	}
+	if to.IsFinite() {
+		r.swing = Point{to.X - r.offset.X, to.Y - r.offset.Y, to.Height - r.offset.Height}.location()
+	}
+}
+
+func sum(a, b spatial.Location) spatial.Location {
+	return Point{a.X + b.X, a.Y + b.Y, a.Height + b.Height}.location()
 }
 
 func (g *Graph) placeInWorld(a Actor, parentsLeft int) (at spatial.Location, known bool) {
@@ -94,24 +115,5 @@ func (g *Graph) placeInWorld(a Actor, parentsLeft int) (at spatial.Location, kno
 			r.origin = origin
 		}
 	}
-	at.X, at.Y, at.Height = r.origin.X+r.offset.X, r.origin.Y+r.offset.Y, r.origin.Height+r.offset.Height
-	return at, true
-}
-
-// viewpointOf returns where a viewer that follows an actor looks from. That is the actor's position, or its parent's
-// if it has none. The graph is not told whether an attached actor's position is in the world or an offset, unless it is
-// relative; one that is nearer to the origin than to the parent is taken for an offset, and the parent's is used.
-func (g *Graph) viewpointOf(a Actor, parentsLeft int) (at spatial.Location, known bool) {
-	at, status := g.space.Position(a)
-	known = status == spatial.Located
-	if !g.children.Contains(uint32(a)) || parentsLeft == 0 {
-		return at, known
-	}
-	child := &g.actors[a]
-	parent, parentIsKnown := g.viewpointOf(child.Parent, parentsLeft-1)
-	isOffset := child.Attached && !child.Relative && squaredDistance(at, spatial.Location{}, true) < squaredDistance(at, parent, true)
-	if parentIsKnown && (!known || isOffset) {
-		return parent, true
-	}
-	return at, known
+	return sum(r.origin, sum(r.offset, r.swing)), true
 }

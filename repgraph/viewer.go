@@ -135,8 +135,8 @@ func (g *Graph) ViewerPosition(v Viewer) (at Point, known bool) {
 // It is infinite if either is nowhere, or the viewer sees nothing.
 func (g *Graph) Distance(id Viewer, actor Actor) (distance float64, isNear bool) {
 	v, a := &g.viewers[id], &g.actors[actor]
-	position, status := g.space.Position(actor)
-	if status != spatial.Located || v.sight == 0 {
+	position, known := g.seenAt(actor)
+	if !known || v.sight == 0 {
 		return math.Inf(1), false
 	}
 	distance = math.Sqrt(squaredDistance(position, v.point, a.Spherical))
@@ -183,8 +183,8 @@ func (g *Graph) isInRange(c *conn, a Actor, holds bool) bool {
 
 // nearestViewer returns the squared distance from a connection to an actor. It is zero, with no viewer, if either is nowhere.
 func (g *Graph) nearestViewer(c *conn, id Actor) (squared float64, nearest *viewer) {
-	position, status := g.space.Position(id)
-	if status != spatial.Located {
+	position, known := g.seenAt(id)
+	if !known {
 		return 0, nil
 	}
 	a, least := &g.actors[id], math.Inf(1)
@@ -210,7 +210,7 @@ func (g *Graph) nearestViewer(c *conn, id Actor) (squared float64, nearest *view
 func (g *Graph) Sight(c Conn, a Actor) Sight {
 	sight := Sight{CullDistance: float64(g.actors[a].CullDistance)}
 	if squared, v := g.nearestViewer(g.conns[c], a); v != nil {
-		position, _ := g.space.Position(a)
+		position, _ := g.seenAt(a)
 		sight.Distance = math.Sqrt(squared)
 		sight.Ahead = float64(v.facing.X*(position.X-v.point.X))+float64(v.facing.Y*(position.Y-v.point.Y)) > 0
 	}

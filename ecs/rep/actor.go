@@ -30,9 +30,11 @@ type Actor struct {
 	Dormant bool
 	// Hidden keeps the actor from those who would get it only for being near.
 	Hidden bool
-	// Attached makes the actor relevant only when its Parent is, whatever its own position.
+	// Attached makes the actor relevant only when its Parent is, whatever its own position. Unless it is also Relative, it
+	// looks from, and is seen at, its Parent's position.
 	Attached bool
-	// Relative says that the actor's position is an offset from its Parent's, along the world's axes, as a seat's is.
+	// Relative says that the actor's position is an offset from its Parent's, as a seat's is. The server's OnOffset
+	// hooks turn the offset with the parent.
 	Relative bool
 	// Filtered has the server's filter hooks asked about the actor.
 	Filtered bool

@@ -63,8 +63,8 @@ type actorTable struct {
 	isTornOff, leftBehind bitmap.Bitmap
 	// ghosts has the objects that are a neighbour's, and withdrawn those that have been destroyed here and live on there.
 	ghosts, withdrawn bitmap.Bitmap
-	// givenToGhosts has the components that spawn hooks have added to any ghost.
-	givenToGhosts column.Mask
+	// givenOnSpawn has the components that spawn hooks have added to any entity, and givenToGhosts those added to a ghost.
+	givenOnSpawn, givenToGhosts column.Mask
 	// beforeDescribe and onRules are nil unless the server has a region. The first runs before an object's marker is read,
 	// and the second when an actor's group rules change.
 	beforeDescribe, onRules func(store.Index)
@@ -73,6 +73,7 @@ type actorTable struct {
 
 	// onReset runs when the game is found to have reset the world, before any of its new entities is looked at.
 	onReset   func()
+	onOffset  hooks.List[func(Offset) repgraph.Point]
 	onSpawn   hooks.List[func(Spawn)]
 	onDespawn hooks.List[func(Despawn)]
 	spawns    []Spawn
@@ -88,7 +89,7 @@ func newActorTable(c *core, pool *workers.Pool, filter func(repgraph.Conn, []rep
 	}
 	t.store = store.New(c.world, c.schema, markers, pool)
 	t.graph = repgraph.New(repgraph.Config{
-		CullDistance: t.classes.byID[0].cullDistance, Filter: filter, EntryCost: t.store.EntryCost,
+		CullDistance: t.classes.byID[0].cullDistance, Filter: filter, EntryCost: t.store.EntryCost, Rotate: t.rotate,
 		Parallel: pool.RunShares, Shares: pool.Shares(),
 	})
 	t.store.SetPanics(&c.panics)
@@ -367,16 +368,13 @@ func (t *actorTable) runLifeHooks() {
 }
 
 func (t *actorTable) runSpawnHooks(spawn Spawn) {
-	if len(t.ghosts) == 0 || !t.isGhost(t.store.Find(spawn.Entity)) {
-		hooks.TryEach(&t.panics, &t.onSpawn, spawn)
-		return
-	}
 	before := t.world.Mask(spawn.Entity)
 	hooks.TryEach(&t.panics, &t.onSpawn, spawn)
 	if t.world.Alive(spawn.Entity) && t.world.Mask(spawn.Entity) != before {
 		for _, id := range ecs.AppendIDs(nil, t.ecsWorld, spawn.Entity) {
 			if !before.Get(id) {
-				t.givenToGhosts.Set(id, true)
+				t.givenOnSpawn.Set(id, true)
+				t.givenToGhosts.Set(id, t.givenToGhosts.Get(id) || t.isGhost(t.store.Find(spawn.Entity)))
 			}
 		}
 	}

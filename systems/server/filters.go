@@ -179,10 +179,10 @@ func (f *filterSet) seatsInSight(c *conn, players []*Player, actor store.Index, 
 
 func (f *filterSet) isInSight(p *Player, actor store.Index) bool {
 	graph := f.actors.graph
-	to, hasPosition := graph.Position(actor)
-	if !hasPosition {
+	if _, hasPosition := graph.Position(actor); !hasPosition {
 		return true
 	}
+	to, _ := graph.Viewpoint(actor)
 	line, anyNear := Sightline{Player: p, Actor: f.actors.filtered[actor], To: to}, false
 	nearest, least := repgraph.Viewer(0), math.Inf(1)
 	for v := range p.viewers {

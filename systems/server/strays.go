@@ -20,7 +20,7 @@ type Stray struct {
 }
 
 // Strays yields the actors that are beyond the server's region by more than the hysteresis, and those that are attached to a
-// ghost. Range over it. A player's pawn goes by where it looks from, or by its parent if it is attached and not relative.
+// ghost. Range over it. A player's pawn goes by where it looks from.
 // Of other actors it leaves out those of the map, and those that go with another: a controller, what a player owns, what an
 // actor that can itself stray owns, and what is attached to an actor of the server's own.
 func (s *Server) Strays(yield func(Stray) bool) {
@@ -43,7 +43,7 @@ func (t *borderTable) asStray(actor store.Index) (stray Stray, isStray bool) {
 		return stray, false
 	}
 	if rules.Driven {
-		at, isKnown := t.whereabouts(actor)
+		at, isKnown := graph.Viewpoint(actor)
 		stray.At = at
 		return stray, isKnown && !t.strips.config.Region.Grown(t.strips.config.Hysteresis).Contains(at.X, at.Y)
 	}
@@ -62,20 +62,6 @@ func (t *borderTable) asStray(actor store.Index) (stray Stray, isStray bool) {
 	stray.At, _ = graph.Position(actor)
 	_, isPawn := t.actors.controllerOf[stray.Actor]
 	return stray, isPawn || !t.canStray(rules.Owner)
-}
-
-// whereabouts returns the point by which a player's pawn strays. A passenger's own position may have stayed where it got in.
-func (t *borderTable) whereabouts(pawn store.Index) (at repgraph.Point, isKnown bool) {
-	graph := t.actors.graph
-	at, isKnown = graph.Viewpoint(pawn)
-	rules := graph.Rules(pawn)
-	for depth := 0; rules.Attached && !rules.Relative && rules.Parent != 0 && depth < maxRelativeDepth; depth++ {
-		if vehicleAt, isPlaced := graph.Viewpoint(rules.Parent); isPlaced {
-			at, isKnown = vehicleAt, true
-		}
-		rules = graph.Rules(rules.Parent)
-	}
-	return at, isKnown
 }
 
 // canStray reports whether an actor is the server's own, and has or possesses something that can take it over a border.

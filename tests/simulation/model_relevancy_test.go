@@ -124,7 +124,7 @@ func (o *object) viewpoint(parentsLeft int) (at place, known bool) {
 		return o.place, o.hasPlace
 	}
 	parent, parentIsKnown := o.parent.viewpoint(parentsLeft - 1)
-	if parentIsKnown && (!o.hasPlace || squaredDistance(o.place, place{}) < squaredDistance(o.place, parent)) {
+	if parentIsKnown {
 		return parent, true
 	}
 	return o.place, o.hasPlace

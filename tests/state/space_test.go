@@ -81,6 +81,44 @@ func TestARelativeActorIsPlacedByItsParents(t *testing.T) {
 	looksFrom(place{1, 2})
 }
 
+// SPACE-4: an offset turns with each parent above it, and stays as it was when a hook fails or the parent ends.
+func TestAnOffsetTurnsWithItsParents(t *testing.T) {
+	g := simtest.New(t, plainSchema, simtest.Config{})
+	east, north, gunner := joinAt(g, 1400, 0), joinAt(g, 1000, 400), g.Join()
+	ship := g.Spawn(place{X: 1000})
+	turret := g.Spawn(place{X: 400}, rep.Actor{Parent: ship, Relative: true})
+	gunner.ServerPlayer.Possess(g.Spawn(place{X: 5}, rep.Actor{Parent: turret, Relative: true}))
+	quarterTurns := map[ecs.Entity]int{}
+	g.Server.OnOffset(func(o server.Offset) repgraph.Point {
+		require.True(t, g.World.Alive(o.Parent))
+		if quarterTurns[o.Parent] < 0 {
+			return repgraph.Point{X: math.NaN()}
+		}
+		for range quarterTurns[o.Parent] {
+			o.X, o.Y = -o.Y, o.X
+		}
+		return o.Point
+	})
+	looksFrom := func(want place) {
+		t.Helper()
+		g.Settle()
+		x, y, _ := gunner.ServerPlayer.ViewPoint()
+		require.Equal(t, want, place{x, y})
+	}
+	looksFrom(place{1405, 0})
+	require.True(t, east.Has(turret) && !north.Has(turret))
+
+	quarterTurns[ship] = 1
+	looksFrom(place{1000, 405})
+	require.True(t, north.Has(turret) && !east.Has(turret))
+	quarterTurns[turret] = 1
+	looksFrom(place{995, 400})
+	quarterTurns[ship] = -1
+	looksFrom(place{995, 400})
+	g.World.RemoveEntity(turret)
+	looksFrom(place{995, 400})
+}
+
 // SPACE-2: a passenger is not sent to the origin, or to everyone, when its vehicle is nowhere or has gone.
 func TestAPassengerWithNoVehicleIsNotRevealed(t *testing.T) {
 	g := simtest.New(t, plainSchema, simtest.Config{})
@@ -98,13 +136,11 @@ func TestAPassengerWithNoVehicleIsNotRevealed(t *testing.T) {
 
 // SPACE-3: a passenger sees what is near the vehicle, however the game places it, and nothing at the origin.
 func TestAPassengerSeesWhatIsNearTheVehicle(t *testing.T) {
-	for name, seat := range map[string]struct {
-		board func(w *ecs.World, pawn ecs.Entity)
-		eye   float64
-	}{
-		"an offset":            {func(w *ecs.World, pawn ecs.Entity) { set(w, pawn, place{X: 1}) }, 1500},
-		"a place in the world": {func(w *ecs.World, pawn ecs.Entity) { set(w, pawn, place{X: 1520}) }, 1520},
-		"no position":          {func(w *ecs.World, pawn ecs.Entity) { ecs.Remove(w, pawn, ecs.ComponentID[place](w)) }, 1500},
+	for name, board := range map[string]func(w *ecs.World, pawn ecs.Entity){
+		"an offset":            func(w *ecs.World, pawn ecs.Entity) { set(w, pawn, place{X: 1}) },
+		"a place in the world": func(w *ecs.World, pawn ecs.Entity) { set(w, pawn, place{X: 1520}) },
+		"where it came aboard": func(*ecs.World, ecs.Entity) {},
+		"no position":          func(w *ecs.World, pawn ecs.Entity) { ecs.Remove(w, pawn, ecs.ComponentID[place](w)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := simtest.New(t, plainSchema, simtest.Config{})
@@ -112,12 +148,17 @@ func TestAPassengerSeesWhatIsNearTheVehicle(t *testing.T) {
 			pawn := g.Spawn(place{X: 1000}, rep.Actor{Parent: ship, Attached: true})
 			c.ServerPlayer.Possess(pawn)
 			g.Settle()
-			seat.board(g.World, pawn)
+			board(g.World, pawn)
+			mate, seenAt := g.Spawn(place{X: 1000}, rep.Actor{Parent: ship, Attached: true, Filtered: true}), 0.0
+			g.Server.AddSightFilter(1, func(line server.Sightline) bool {
+				seenAt = line.To.X
+				return true
+			})
 			set(g.World, ship, place{X: 1500})
 			g.Settle()
 			x, _, _ := c.ServerPlayer.ViewPoint()
-			require.Equal(t, seat.eye, x)
-			require.Equal(t, []bool{true, true, false}, []bool{c.Has(ship), c.Has(island), c.Has(harbour)})
+			require.Equal(t, []float64{1500, 1500}, []float64{x, seenAt})
+			require.Equal(t, []bool{true, true, true, false}, []bool{c.Has(ship), c.Has(mate), c.Has(island), c.Has(harbour)})
 		})
 	}
 }
