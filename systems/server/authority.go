@@ -53,7 +53,7 @@ func (t *borderTable) canDemote(actor store.Index) bool {
 // demote makes a ghost whose source is the record that a neighbour would get.
 func (t *borderTable) demote(actor store.Index, to *Border) *ghost {
 	t.frame.Reset()
-	t.actors.writeExport(&t.frame, actor)
+	t.writeExport(&t.frame, actor)
 	t.versions.Own.Start(t.frame.Bytes())
 	in := &imported{Actor: t.versions.Own.Full(), border: to, epoch: t.epoch + 1}
 	g := t.ghosts.show(in)

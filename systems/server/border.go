@@ -12,8 +12,10 @@ import (
 	"github.com/kelindar/bitmap"
 
 	"github.com/cellcast/cellcast/ecs"
+	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/bitset"
 	"github.com/cellcast/cellcast/internal/codec/layout"
+	"github.com/cellcast/cellcast/repgraph"
 	"github.com/cellcast/cellcast/systems/server/internal/border"
 	"github.com/cellcast/cellcast/systems/server/internal/store"
 	"github.com/cellcast/cellcast/wire"
@@ -48,7 +50,7 @@ type Border struct {
 	out    exporter
 	in     importer
 
-	isClosed, isPartial bool
+	isClosed, isPartial, isPaused bool
 }
 
 // borderTable has all that a server keeps for its neighbours.
@@ -69,6 +71,8 @@ type borderTable struct {
 	epoch uint64
 	// promoted lists the actors that have stopped being ghosts since the last Send.
 	promoted []ecs.Entity
+	// selectiveMarkers has those of the subobjects that go only to some players. A destroyed one needs it for its last calls.
+	selectiveMarkers map[store.Index]rep.Subobject
 
 	recent recentCalls
 	lag    tickLag
@@ -77,7 +81,7 @@ type borderTable struct {
 
 func newBorderTable(s *Server) *borderTable {
 	t := &borderTable{core: s.core, actors: s.actors, players: s.players, calls: s.calls, versions: border.NewVersions(s.schema)}
-	t.skipTo, s.calls.borders = s.SkipTo, t
+	t.skipTo, s.calls.borders, t.selectiveMarkers = s.SkipTo, t, map[store.Index]rep.Subobject{}
 	t.ghosts.init(s, &t.strips)
 	t.strips = strips{actors: s.actors, sourceOf: t.sourceOf}
 	s.actors.store.SetExported(nil)
@@ -120,8 +124,18 @@ func (b *Border) Name() string { return b.config.Name }
 // IsUp reports whether the server has all the ghosts that the neighbour has for it, and has heard from it within the timeout.
 func (b *Border) IsUp() bool { return b.in.isComplete }
 
-// Tick returns the neighbour's tick whose end its ghosts show, or zero before the first.
-func (b *Border) Tick() wire.Tick { return b.in.tick }
+// Tick returns the neighbour's last tick that has reached this server's clients, or zero before the first. The ghosts show
+// its end, unless the link is too slow for all but the multicasts.
+func (b *Border) Tick() wire.Tick {
+	if waiting := b.in.calls.waiting; len(waiting) > 0 {
+		return max(waiting[0].Tick, 1) - 1
+	}
+	return b.in.tick
+}
+
+// SetPaused says whether this server, which replaces another, has yet to load that one's actors. Meanwhile it gets the
+// neighbour's ghosts, and sends it no actor and no multicast.
+func (b *Border) SetPaused(isPaused bool) { b.isPaused = isPaused }
 
 // SetPartial says whether this server, which replaces another, still lacks some of that one's actors. Meanwhile the neighbour
 // keeps the ghosts that it had from the other, and its border is not up.
@@ -178,16 +192,12 @@ func (t *borderTable) receive() {
 	}
 	t.keepInStep()
 	t.ghosts.reviewAside()
+	for _, b := range t.open {
+		b.showCalledRecords()
+	}
 	t.ghosts.update()
 	for _, b := range t.open {
-		for _, call := range b.in.calls {
-			if !call.IsPast {
-				t.deliver(call)
-			}
-			t.remember(call)
-		}
-		clear(b.in.calls)
-		b.in.calls = emptied(b.in.calls)
+		b.deliverDueCalls()
 	}
 	t.ghosts.removeEnded()
 	t.ghosts.guard.remember()
@@ -197,6 +207,9 @@ func (t *borderTable) receive() {
 func (t *borderTable) beforeDescribe(index store.Index) {
 	if g := t.ghosts.at(index); g != nil {
 		t.ghosts.repair(g, index)
+	}
+	if marker := t.actors.subobject(t.actors.store.Entity(index)); marker != nil && (marker.Unlisted || marker.Group != repgraph.Everyone) {
+		t.selectiveMarkers[index] = *marker
 	}
 	t.noteRules(index)
 }
@@ -246,6 +259,7 @@ func (t *borderTable) noteChanges(changes store.Changes) {
 			t.resend(referrer)
 		}
 		t.strips.remove(index)
+		delete(t.selectiveMarkers, index)
 		t.stopSending(index, border.Destroyed)
 		t.ghosts.lose(index)
 	}

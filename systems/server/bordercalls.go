@@ -5,10 +5,8 @@ import (
 
 	"github.com/cellcast/cellcast/systems/server/internal/border"
 	"github.com/cellcast/cellcast/systems/server/internal/store"
+	"github.com/cellcast/cellcast/wire"
 )
-
-// maxBorderCallBytes bounds the calls that wait for room on a border's link. Past it they are dropped, and the stream restarts.
-const maxBorderCallBytes = 32 << 20
 
 // collectCalls gives this tick's multicasts to the borders that send their targets.
 func (t *borderTable) collectCalls() {
@@ -31,22 +29,37 @@ func (t *borderTable) collectCalls() {
 func (t *borderTable) callOf(queued *queuedCall) border.Call {
 	q := t.calls
 	call := border.Call{
-		Index: queued.call, Target: t.actors.store.ID(queued.target), Concealments: t.concealmentsOf(queued.target),
-		Tick: t.tick, Arguments: slices.Clone(q.arguments[queued.arguments.start:queued.arguments.end]),
+		Index: queued.call, Target: t.actors.store.ID(queued.target), Actor: t.actors.store.ID(t.actors.store.ActorOf(queued.target)),
+		Concealments: t.concealmentsOf(queued.target), Tick: t.tick, Arguments: slices.Clone(q.arguments[queued.arguments.start:queued.arguments.end]),
 	}
 	for _, index := range q.references[queued.references.start:queued.references.end] {
 		call.References = append(call.References, t.actors.store.ID(index))
 	}
+	if !t.schema.Calls()[call.Index].Unreliable && t.actors.store.IsExportable(queued.target) {
+		call.Audience = t.audienceOf(&call)
+	}
 	return call
 }
 
-// addCall queues a call. Its target does not wait for its turn to be sent.
+// addCall puts a call in this tick's frame, with the actors that it needs.
 func (b *Border) addCall(call border.Call) {
-	x, objects := &b.out, b.table.actors.store
-	x.calls = append(x.calls, call)
-	x.callBytes += call.Size() + callHeaderBytes
-	if actor := uint32(objects.ActorOf(objects.ByID(call.Target))); x.waiting.Contains(actor) {
-		x.stale.Set(actor)
+	b.out.calls = append(b.out.calls, call)
+	b.sendNow(call.Actor)
+	for _, id := range call.References {
+		b.sendNow(id)
+	}
+}
+
+// sendNow keeps an object's actor from waiting for a later frame, and those on which its place and its relevancy depend.
+func (b *Border) sendNow(id wire.NetID) {
+	x, t := &b.out, b.table
+	actor := t.actors.store.ActorOf(t.actors.store.ByID(id))
+	for depth := 0; t.actors.graph.Has(actor) && depth < maxRelativeDepth; depth++ {
+		x.called = append(x.called, actor)
+		if x.waiting.Contains(uint32(actor)) {
+			x.stale.Set(uint32(actor))
+		}
+		actor = t.strips.upstreamOf(actor)
 	}
 }
 

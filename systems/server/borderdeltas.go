@@ -50,7 +50,7 @@ func (t *importTable) set(slot int32, in *imported) {
 		in.row, t.free = t.free[last], t.free[:last]
 		t.rowOf.Set(slot, in.row)
 	}
-	t.rows[in.row-1] = importRow{source: in, form: in.Form, atoms: in.Atoms}
+	t.rows[in.row-1] = importRow{source: in, form: in.latest.Form, atoms: in.latest.Atoms}
 }
 
 func (t *importTable) remove(slot int32) {
@@ -75,6 +75,9 @@ func (t *importTable) removeAll() (removed []*imported) {
 
 // setEntity says to which entity the actor's plain components may be written, if any.
 func (in *imported) setEntity(e ecs.Entity) {
+	if in.showsEarlierRecord() {
+		e = ecs.Entity{}
+	}
 	if in.row != 0 {
 		in.border.in.actors.rows[in.row-1].entity = e
 	}
@@ -123,15 +126,16 @@ func (b *Border) readDelta(row *importRow) {
 				ghosts.restorer.Sections(c.Layout, c.Sections, &value, at, nil)
 			}
 		case !r.SkipUnchanged(bits.OnesCount64(c.Sections)):
-			b.readChange(row.source, &row.source.Objects[0], n)
+			b.readChange(row.source, &row.source.latest.Objects[0], n)
 		}
 	}
 	if row.form.SubobjectSections == 0 || r.SkipUnchanged(row.form.SubobjectSections) {
 		return
 	}
-	for i := 1; i < len(row.source.Objects); i++ {
-		for n := range row.source.Objects[i].Components {
-			b.readChange(row.source, &row.source.Objects[i], n)
+	objects := row.source.latest.Objects
+	for i := 1; i < len(objects); i++ {
+		for n := range objects[i].Components {
+			b.readChange(row.source, &objects[i], n)
 		}
 	}
 }

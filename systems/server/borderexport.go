@@ -1,6 +1,8 @@
 package server
 
 import (
+	"slices"
+
 	"github.com/kelindar/bitmap"
 
 	"github.com/cellcast/cellcast/ecs/rep"
@@ -15,8 +17,8 @@ import (
 // maxArrivalBytes bounds what one frame spends on actors that the neighbour does not have yet. The rest wait for later frames.
 const maxArrivalBytes = 256 << 10
 
-// exporter knows what one neighbour lacks. While the link has no room it only takes notes, so the next frame has the newest
-// values and none of those in between. An actor's slot is its index.
+// exporter knows what one neighbour lacks. While the link has no room it takes notes, so the next whole frame has the newest
+// values and none of those in between. Only a reliable call cannot wait, since its target may end. An actor's slot is its index.
 type exporter struct {
 	// sent has the actors that the neighbour has, and waiting those that it is to get.
 	sent, waiting bitmap.Bitmap
@@ -31,9 +33,9 @@ type exporter struct {
 
 	endings []slotEnding
 	claims  []claim
-	calls   []border.Call
-	// callBytes is the size of the calls.
-	callBytes  int
+	// calls has this tick's, and called the actors that they need.
+	calls      []border.Call
+	called     []store.Index
 	hasGreeted bool
 }
 
@@ -76,10 +78,10 @@ func (b *Border) restart() {
 	}
 }
 
-// writeFrame gives the link this tick's frame, if it has room. The form is described in package border.
+// writeFrame gives the link this tick's frame. The form is described in package border.
 func (b *Border) writeFrame(nextEpoch layout.Epoch) {
 	t, x, w, now := b.table, &b.out, &b.table.frame, b.table.clock.Passed
-	if b.link.NeedsRestart(now, b.config.Timeout) || x.callBytes > maxBorderCallBytes {
+	if b.link.NeedsRestart(now, b.config.Timeout) {
 		b.restart()
 	}
 	dirty := t.actors.store.Dirty(layout.Other)
@@ -87,7 +89,9 @@ func (b *Border) writeFrame(nextEpoch layout.Epoch) {
 	for word := range min(len(x.sent), len(dirty)) {
 		x.changed[word] |= x.sent[word] & dirty[word]
 	}
-	if !b.link.HasRoom(now) {
+	defer x.forgetCalls()
+	hasRoom := b.link.HasRoom(now)
+	if b.isPaused || !hasRoom && len(x.calls) == 0 {
 		return
 	}
 
@@ -111,8 +115,14 @@ func (b *Border) writeFrame(nextEpoch layout.Epoch) {
 			x.changed.Set(actor)
 		}
 	})
-	isComplete := b.writeFullRecords(w)
-	b.writeDeltas(w, baseline)
+	isComplete := false
+	if hasRoom {
+		isComplete = b.writeFullRecords(w)
+		b.writeDeltas(w, x.takeChanged(), baseline)
+		x.since = nextEpoch
+	} else {
+		b.writeCalled(w, baseline)
+	}
 	for i := range x.calls {
 		w.WriteBool(true)
 		x.calls[i].Write(w)
@@ -120,10 +130,31 @@ func (b *Border) writeFrame(nextEpoch layout.Epoch) {
 	w.WriteBool(false)
 	w.WriteBool(isComplete && !b.isPartial)
 	b.link.Write(now, w.Bytes())
+	x.endings, x.claims = emptied(x.endings), emptied(x.claims)
+}
 
+func (x *exporter) forgetCalls() {
 	clear(x.calls)
-	x.endings, x.claims, x.calls, x.callBytes = emptied(x.endings), emptied(x.claims), emptied(x.calls), 0
-	x.since = nextEpoch
+	x.calls, x.called = emptied(x.calls), emptied(x.called)
+}
+
+// writeCalled writes the full records and the deltas of only the actors that this tick's calls need.
+func (b *Border) writeCalled(w *wire.BitWriter, baseline layout.Baseline) {
+	x := &b.out
+	slices.Sort(x.called)
+	x.listed = x.listed[:0]
+	for _, actor := range x.called {
+		switch slot := uint32(actor); {
+		case x.stale.Contains(slot):
+			x.stale.Remove(slot)
+			b.writeFullRecord(w, slot)
+		case x.changed.Contains(slot):
+			x.changed.Remove(slot)
+			x.listed = append(x.listed, actor)
+		}
+	}
+	w.WriteBool(false)
+	b.writeDeltas(w, x.listed, baseline)
 }
 
 // writeClaims names the actors that have come to this server and that the neighbour is not to get from it.
@@ -168,53 +199,59 @@ func (b *Border) writeFullRecord(w *wire.BitWriter, slot uint32) {
 	x, actors, actor := &b.out, b.table.actors, store.Index(slot)
 	w.WriteBool(true)
 	w.WriteUint(uint64(slot))
-	actors.writeExport(w, actor)
+	b.table.writeExport(w, actor)
 	x.sent.Set(slot)
 	x.waiting.Remove(slot)
 	x.changed.Remove(slot)
 	setMember(&x.polled, actor, actors.store.ChangesUnnoticed(actor))
 }
 
-func (b *Border) writeDeltas(w *wire.BitWriter, baseline layout.Baseline) {
-	x, previous := &b.out, -1
+// takeChanged returns the actors that need a delta, in order.
+func (x *exporter) takeChanged() []store.Index {
 	x.listed = x.listed[:0]
 	for word, actors := range x.changed {
 		for bit := range bitset.All(actors) {
-			slot := word*64 + bit
-			w.WriteUint(uint64(slot - previous))
-			previous = slot
-			x.listed = append(x.listed, store.Index(slot))
+			x.listed = append(x.listed, store.Index(word*64+bit))
 		}
 	}
-	w.WriteUint(0)
 	clear(x.changed)
-	b.table.actors.store.WriteExportDeltas(w, x.listed, baseline)
+	return x.listed
+}
+
+func (b *Border) writeDeltas(w *wire.BitWriter, actors []store.Index, baseline layout.Baseline) {
+	previous := store.Index(-1)
+	for _, actor := range actors {
+		w.WriteUint(uint64(actor - previous))
+		previous = actor
+	}
+	w.WriteUint(0)
+	b.table.actors.store.WriteExportDeltas(w, actors, baseline)
 }
 
 // writeExport writes an actor's full record for a neighbour.
-func (t *actorTable) writeExport(w *wire.BitWriter, actor store.Index) {
-	t.store.PrepareExport(actor)
-	header := t.headerOf(actor)
+func (t *borderTable) writeExport(w *wire.BitWriter, actor store.Index) {
+	objects := t.actors.store
+	objects.PrepareExport(actor)
+	header := t.actors.headerOf(actor)
 	header.Write(w)
-	t.store.WriteExport(w, actor)
-	for _, index := range t.store.Subobjects(actor) {
-		if !t.store.IsExportable(index) {
+	objects.WriteExport(w, actor)
+	for _, index := range objects.Subobjects(actor) {
+		if !objects.IsExportable(index) {
 			continue
 		}
 		w.WriteBool(true)
-		border.WriteSubobject(w, t.store.ID(index), t.store.AttachmentOf(index).Static, t.exportedMarker(index))
-		t.store.WriteExport(w, index)
+		border.WriteSubobject(w, objects.ID(index), objects.AttachmentOf(index).Static, t.exportedMarker(index))
+		objects.WriteExport(w, index)
 	}
 	w.WriteBool(false)
 }
 
-// exportedMarker returns a subobject's marker, without its actor. One that stays a tick for its calls has lost the marker,
-// and with it the knowledge of who may have it.
-func (t *actorTable) exportedMarker(index store.Index) rep.Subobject {
-	to := t.store.AttachmentOf(index)
+// exportedMarker returns a subobject's marker, without its actor. One that no scan has read goes to nobody, if it is selective.
+func (t *borderTable) exportedMarker(index store.Index) rep.Subobject {
+	to := t.actors.store.AttachmentOf(index)
 	marker := rep.Subobject{Condition: rep.Condition(to.Condition), Unlisted: to.Selective}
-	if present := t.subobject(t.store.Entity(index)); present != nil && to.Selective {
-		marker.Group, marker.Unlisted = present.Group, present.Unlisted
+	if last, isKnown := t.selectiveMarkers[index]; isKnown && to.Selective {
+		marker.Group, marker.Unlisted = last.Group, last.Unlisted
 	}
 	return marker
 }

@@ -18,11 +18,12 @@ type importer struct {
 	reader    *border.Reader
 	isGreeted bool
 	actors    importTable
-	// calls waits for the ghosts that this tick's frames bring.
-	calls []datedCall
+	calls     incomingCalls
 	// tick is the neighbour's, and heard the server's own time, at the last frame.
 	tick  wire.Tick
 	heard time.Duration
+	// completeTick is that of the last frame which left nothing waiting.
+	completeTick wire.Tick
 	// isHeard is whether a frame has come within the timeout, and isComplete whether one has left nothing waiting.
 	isHeard, isComplete bool
 	// earlier has the actors of an earlier stream, whose ghosts stay until the present one is complete.
@@ -31,7 +32,9 @@ type importer struct {
 
 // imported is an actor as one neighbour sends it. Two may send the same one for a moment, when it passes between them.
 type imported struct {
+	// Actor is the record that is shown, and latest the one that deltas change. They differ while a call needs an earlier one.
 	*border.Actor
+	latest *border.Actor
 	border *Border
 	// row is one more than its row in the border's table, or zero.
 	row int32
@@ -42,6 +45,15 @@ type imported struct {
 	// hasEnded is set once the neighbour has stopped sending it.
 	hasEnded bool
 	ending   border.Ending
+}
+
+func (in *imported) showsEarlierRecord() bool { return in.latest != nil && in.Actor != in.latest }
+
+func (in *imported) showRecord(record *border.Actor) {
+	if in.Actor != record && in.ghost != nil {
+		in.border.table.ghosts.queue(in.ghost)
+	}
+	in.Actor = record
 }
 
 func (b *Border) readFrames() {
@@ -100,7 +112,7 @@ func (b *Border) endAll(ending border.Ending) (ended []*imported) {
 func (b *Border) dropGhosts() {
 	b.endAll(border.OutOfReach)
 	b.dropEarlier()
-	b.in.isHeard, b.in.calls = false, nil
+	b.in.isHeard, b.in.calls = false, incomingCalls{}
 }
 
 func (b *Border) dropEarlier() {
@@ -142,7 +154,7 @@ func (b *Border) readFrame(frame []byte) bool {
 			b.table.panics.Try(func() { isKept = r.OwnCall(&call) })
 		}
 		if isKept && (!call.IsPast || call.Tick > b.in.tick) {
-			b.in.calls = append(b.in.calls, datedCall{call, callOrigin{border: b.Name(), tick: call.Tick}})
+			b.queueCall(call)
 		}
 	}
 	isComplete := r.ReadBool()
@@ -151,7 +163,7 @@ func (b *Border) readFrame(frame []byte) bool {
 	}
 	b.in.tick = tick
 	if isComplete {
-		b.in.isComplete = true
+		b.in.isComplete, b.in.completeTick = true, tick
 		b.dropEarlier()
 	}
 	return true
@@ -163,14 +175,12 @@ func (b *Border) replace(slot int32, actor *border.Actor, epoch uint64) bool {
 		if in.ID != actor.ID {
 			return false
 		}
-		in.Actor = actor
+		in.latest = actor
 		b.in.actors.set(slot, in)
-		if in.ghost != nil {
-			b.table.ghosts.queue(in.ghost)
-		}
+		in.showRecord(actor)
 		return true
 	}
-	in := &imported{Actor: actor, border: b, epoch: epoch}
+	in := &imported{Actor: actor, latest: actor, border: b, epoch: epoch}
 	b.in.actors.set(slot, in)
 	b.table.ghosts.begin(in)
 	return true

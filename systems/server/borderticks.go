@@ -12,8 +12,8 @@ type tickLag [3]wire.Tick
 func (t *borderTable) keepInStep() {
 	var behind wire.Tick
 	for _, b := range t.open {
-		if b.in.isHeard && b.Tick() > t.tick {
-			behind = max(behind, b.Tick()-t.tick)
+		if b.in.isHeard && b.in.tick > t.tick {
+			behind = max(behind, b.in.tick-t.tick)
 		}
 	}
 	t.lag = tickLag{behind, t.lag[0], t.lag[1]}

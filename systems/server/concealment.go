@@ -11,8 +11,9 @@ import (
 	"github.com/cellcast/cellcast/wire"
 )
 
-// A multicast can reach a neighbour together with a later state of its target, whose rules may give it to a player whom it was
-// kept from. So a call carries the rules that it was made under, and goes only to the players that those allow too.
+// A multicast can be sent on when its target has a later state, as to a player who was crossing. The later rules may give the
+// target to a player whom the call was kept from. So a call carries the rules that it was made under, and goes only to the
+// players that those allow too.
 
 // concealmentsOf returns the rules that could keep an object from a player who is near it, and then those of each actor that it
 // goes with. It returns nil if there are none.
@@ -36,7 +37,7 @@ func (t *borderTable) concealmentOf(index store.Index) (c border.Concealment, up
 	var header border.Header
 	var marker rep.Subobject
 	if g := t.ghosts.at(index); g == nil {
-		header, marker = t.actors.headerOf(t.actors.store.ActorOf(index)), t.actors.exportedMarker(index)
+		header, marker = t.actors.headerOf(t.actors.store.ActorOf(index)), t.exportedMarker(index)
 	} else if o := t.ghosts.objectOf(g, index); o != nil {
 		header, marker = g.shown.Header, o.Marker
 	}
@@ -90,6 +91,24 @@ func (t *borderTable) wasShown(former []border.Concealment, p *Player) bool {
 		// That leaves the reasons that are not the actor's rules, such as a node.
 		return now.IsApart && !hasRuleFor(now.Rules, repgraph.List, p) && !t.isHeld(upstream, p)
 	}
+}
+
+// wasEndedShown is wasShown for an object that has ended, which no filter can be asked about. IsNear is whether the player is
+// in the call's audience.
+func (t *borderTable) wasEndedShown(former []border.Concealment, p *Player, isNear bool) bool {
+	for i, then := range former {
+		switch {
+		case i > 0 && t.isHeld(then.ID, p):
+			return t.wasShown(former[i:], p)
+		case !p.InGroup(then.Group) || then.IsUnlisted || then.IsFiltered || isDenied(then.Rules, p):
+			return false
+		case hasRuleFor(then.Rules, repgraph.List, p):
+			return true
+		case !then.IsApart:
+			return isNear
+		}
+	}
+	return former == nil && isNear
 }
 
 func (t *borderTable) isHeld(id wire.NetID, p *Player) bool {

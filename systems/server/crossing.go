@@ -105,7 +105,7 @@ func (a *admission) isBehind(x *crossing) bool {
 		return false
 	}
 	return slices.ContainsFunc(borders.open, func(b *Border) bool {
-		return b.IsUp() && slices.ContainsFunc(x.shown, func(s Shown) bool { return s.Border == b.Name() && s.Tick > b.Tick() })
+		return b.IsUp() && slices.ContainsFunc(x.shown, func(s Shown) bool { return s.Border == b.Name() && s.Tick > b.in.completeTick })
 	})
 }
 

@@ -29,9 +29,6 @@ type recentCall struct {
 	datedCall
 	// sentAt is the server's own tick.
 	sentAt wire.Tick
-	// Anyone within reach of at had the target. Reach is zero if that took more than being near.
-	at    repgraph.Point
-	reach float64
 }
 
 type datedCall struct {
@@ -50,7 +47,7 @@ type callOrigin struct {
 func (c *recentCall) size() int { return c.Size() + recentCallBytes }
 
 // recentCallBytes is about the size of a recentCall.
-const recentCallBytes = 160
+const recentCallBytes = 168
 
 // remember keeps a multicast that goes to clients in this tick, if it is reliable.
 func (t *borderTable) remember(call datedCall) {
@@ -58,28 +55,31 @@ func (t *borderTable) remember(call datedCall) {
 		return
 	}
 	r, added := &t.recent, recentCall{datedCall: call, sentAt: t.tick}
-	added.at, added.reach = t.audienceOf(&call.Call)
 	r.calls = append(r.calls, added)
 	r.bytes += added.size()
 	t.forgetOldCalls()
 }
 
-// audienceOf returns a sphere in which every player gets a call's target.
-func (t *borderTable) audienceOf(call *border.Call) (centre repgraph.Point, radius float64) {
-	target := t.actors.store.ByID(call.Target)
-	actor := t.actors.store.ActorOf(target)
-	if call.Concealments != nil || !t.actors.graph.Has(actor) || !t.actors.store.IsExportable(target) {
-		return centre, 0
+// audienceOf returns the sphere of a call's target, or of the actor that this is relevant with.
+func (t *borderTable) audienceOf(call *border.Call) border.Sphere {
+	id := call.Actor
+	if chain := call.Concealments; chain != nil {
+		id = chain[len(chain)-1].ID
+	}
+	actor := t.actors.store.ActorOf(t.actors.store.ByID(id))
+	if !t.actors.graph.Has(actor) {
+		return border.Sphere{}
 	}
 	rules := t.actors.graph.Rules(actor)
 	centre, isPlaced := t.actors.graph.Position(actor)
 	switch {
 	case rules.Scope == repgraph.Everywhere:
-		return centre, math.Inf(1)
+		return border.Sphere{Radius: float32(math.Inf(1))}
 	case !isPlaced:
-		return centre, 0
+		return border.Sphere{}
 	default:
-		return centre, float64(min(rules.CullDistance, cmp.Or(rules.CullHeight, rules.CullDistance)))
+		radius := min(rules.CullDistance, cmp.Or(rules.CullHeight, rules.CullDistance))
+		return border.Sphere{X: float32(centre.X), Y: float32(centre.Y), Height: float32(centre.Height), Radius: radius}
 	}
 }
 
@@ -97,20 +97,27 @@ func (t *borderTable) rememberOwnCalls() {
 // pastCalls returns the server's own recent multicasts that a new stream would lack. The neighbour may be a new process, to
 // which the clients of the former one are about to cross.
 func (b *Border) pastCalls() (past []border.Call) {
-	t, objects := b.table, b.table.actors.store
-	for _, c := range t.recent.calls {
+	for _, c := range b.table.recent.calls {
 		if len(b.out.calls) > 0 && c.Tick >= b.out.calls[0].Tick && c.origin.isOwn {
 			break
 		}
-		// The target may have become a ghost since.
-		target := objects.ByID(c.Target)
-		isNear := t.strips.member(objects.ActorOf(target)).wanted&bitset.Of(b.number) != 0
-		if c.origin.isOwn && isNear && objects.IsExportable(target) {
+		if c.origin.isOwn && b.couldShowTargetOf(&c.Call) {
 			c.IsPast = true
 			past = append(past, c.Call)
 		}
 	}
 	return past
+}
+
+// couldShowTargetOf reports whether a player of the neighbour may hold a call's target, which may have become a ghost or
+// ended since.
+func (b *Border) couldShowTargetOf(call *border.Call) bool {
+	t, objects := b.table, b.table.actors.store
+	if target := objects.ByID(call.Target); target != 0 {
+		return t.strips.member(objects.ActorOf(target)).wanted&bitset.Of(b.number) != 0 && objects.IsExportable(target)
+	}
+	near := call.Audience
+	return near.Radius > 0 && b.config.Region.Grown(t.strips.reach(near.Radius)).Contains(float64(near.X), float64(near.Y))
 }
 
 func (t *borderTable) forgetOldCalls() {
@@ -178,12 +185,11 @@ func (h *handoffs) sendMissed(p *Player) {
 	c.crossing.missed = nil
 }
 
-// sendLastCall sends a missed call whose target has ended since, if the player is near where that was. The client still holds
+// sendLastCall sends a missed call whose target has ended since, if the player was allowed that. The client still holds
 // the target, if it ever had it, until the crossing is settled.
 func (h *handoffs) sendLastCall(p *Player, call *recentCall) {
 	at, isPlaced := h.actors.graph.ViewerPosition(p.viewer)
-	distance := math.Hypot(math.Hypot(at.X-call.at.X, at.Y-call.at.Y), at.Height-call.at.Height)
-	if !isPlaced || distance >= call.reach {
+	if !h.calls.borders.wasEndedShown(call.Concealments, p, isPlaced && call.Audience.Contains(at)) {
 		return
 	}
 	w := rpc.Header{Index: call.Index, Target: call.Target}.Start(&h.writer, h.schema.Calls()[call.Index])

@@ -19,7 +19,7 @@ type ghost struct {
 	shown *imported
 	// expires is when it goes, if its source has handed it over and no other has sent it.
 	expires time.Duration
-	// calledAt is the last tick with a call on it, and writtenAt the last in which it was written whole.
+	// calledAt is the last tick in which a call needed it, and writtenAt the last in which it was written whole.
 	calledAt, writtenAt wire.Tick
 	// references has the ids in its state, with the entities that they were last written as.
 	references []reference
@@ -207,7 +207,7 @@ func (t *ghostTable) removeEnded() {
 		switch {
 		case g.isGone || !g.shown.hasEnded:
 			g.isEnding = false
-		case g.calledAt == t.tick || g.writtenAt == t.tick && g.shown.ending == border.TornOff:
+		case g.calledAt == t.tick || g.shown.showsEarlierRecord() || g.writtenAt == t.tick && g.shown.ending == border.TornOff:
 		case g.isWaiting() && t.clock.Passed < g.expires && !g.shown.border.isClosed:
 		default:
 			t.destroy(g)

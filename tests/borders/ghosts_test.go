@@ -338,11 +338,11 @@ func TestCallsThatWaitAreBounded(t *testing.T) {
 	w, west, east, c := halves(t)
 	gun := west.Spawn(Position{-5, 500})
 	for serial, stall := range []time.Duration{timeout / 4, timeout} {
-		east.lines[west].loss = 1
+		west.lines[east].loss = 1
 		w.Run(timeout / 3)
 		require.NoError(t, server.Multicast(west.Server, bang, gun, Bang{Serial: int32(serial)}))
 		w.Run(stall)
-		east.lines[west].loss = 0
+		west.lines[east].loss = 0
 		w.Steps(8)
 		assert.True(t, c.holds(west.Server.ID(gun)))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/repgraph"
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
@@ -157,6 +158,10 @@ func TestMulticastsInTheGap(t *testing.T) {
 	shores := newShores(t, 1, "a", "b")
 	from, to := shores[0], shores[1]
 	bombs := []ecs.Entity{from.Spawn(Position{X: -5, Y: 5}), to.Spawn(Position{X: 5, Y: 5})}
+	fuse := to.Spawn(rep.Actor{Parent: bombs[1], Attached: true})
+	ours, theirs, mine := to.Spawn(Position{X: 5, Y: 5}), to.Spawn(Position{X: 5, Y: 5}), to.Spawn(rep.Actor{Hidden: true}, Position{X: 5, Y: 5})
+	require.NoError(t, to.Server.SetRule(ours, 7, repgraph.Deny))
+	require.NoError(t, to.Server.SetRule(theirs, 7, repgraph.Restrict))
 	spy := to.Spawn(rep.Actor{Hidden: true}, Position{X: 5, Y: 5})
 	c := from.join()
 	from.Steps(10)
@@ -167,6 +172,10 @@ func TestMulticastsInTheGap(t *testing.T) {
 		}
 	})
 	from.inGap = func() {
+		for i, e := range []ecs.Entity{fuse, ours, theirs, mine} {
+			require.NoError(t, server.Multicast(to.Server, bang, e, Bang{Serial: int32(-4 - i)}))
+			to.World.RemoveEntity(e)
+		}
 		for i, s := range shores {
 			require.NoError(t, server.Multicast(s.Server, bang, bombs[i], Bang{Serial: int32(-1 - i)}))
 			s.World.RemoveEntity(bombs[i])
@@ -177,7 +186,7 @@ func TestMulticastsInTheGap(t *testing.T) {
 	}
 	from.cross(t, c, to, 5)
 	to.Steps(10)
-	require.ElementsMatch(t, []int32{-1, -2}, heard)
+	require.ElementsMatch(t, []int32{-1, -2, -4, -5}, heard)
 	require.True(t, c.Has(spy))
 	require.Len(t, ecs.Entities(c.World(), ecs.ComponentID[Position](c.World())), 3)
 }
@@ -232,11 +241,11 @@ func TestNeighboursKeepInStep(t *testing.T) {
 }
 
 // GHOST-5: a client that crosses to a server whose border is new gets the multicasts from before that, even if their target has
-// changed servers since.
+// changed servers or ended since.
 func TestMulticastsFromBeforeABorder(t *testing.T) {
 	shores := newShores(t, 1, "a", "b", "c")
 	from, to, third := shores[0], shores[1], shores[2]
-	bells := []ecs.Entity{third.Spawn(Position{X: -5, Y: -5}), third.Spawn(Position{X: -5, Y: -5})}
+	bells := []ecs.Entity{third.Spawn(Position{X: -5, Y: -5}), third.Spawn(Position{X: -5, Y: -5}), third.Spawn(Position{X: -5, Y: -5})}
 	c := from.join()
 	from.Steps(10)
 	var heard []int32
@@ -249,10 +258,11 @@ func TestMulticastsFromBeforeABorder(t *testing.T) {
 		for i, bell := range bells {
 			require.NoError(t, server.Multicast(third.Server, bang, bell, Bang{Serial: int32(-1 - i)}))
 		}
+		third.World.RemoveEntity(bells[2])
 		id := third.Server.ID(bells[1])
 		stop := third.Server.AfterSend(func() {
 			third.inboxes[to.name].queue, to.inboxes[third.name].queue = nil, nil
-			third.Server.Demote(bells[1:], third.borders[from.name])
+			third.Server.Demote(bells[1:2], third.borders[from.name])
 			from.Server.Promote(id, third.Server.Epoch())
 			to.borders[third.name].Close()
 			to.open(t, third, quarters[2])
@@ -262,5 +272,5 @@ func TestMulticastsFromBeforeABorder(t *testing.T) {
 	}
 	from.cross(t, c, to, 10)
 	to.Steps(10)
-	require.Equal(t, []int32{-1, -2}, heard)
+	require.Equal(t, []int32{-1, -2, -3}, heard)
 }

@@ -46,6 +46,9 @@ type (
 		Serial int32
 		By     ecs.Entity
 	}
+	Salvo struct {
+		Shots string `net:"len=32768"`
+	}
 )
 
 const (
@@ -59,7 +62,8 @@ const timeout = 2 * time.Second
 
 var (
 	bang   = rep.NewMulticast[Bang]("bang")
-	schema = rep.NewSchema("borders/1", bang,
+	salvo  = rep.NewMulticast[Salvo]("salvo")
+	schema = rep.NewSchema("borders/1", bang, salvo,
 		rep.Component[Position]("position", rep.Locates("X", "Y")), rep.Component[Vitals]("vitals"), rep.Component[Bag]("bag"),
 		rep.Component[Plan]("plan", rep.When(rep.OwnerOnly)), rep.Component[Aim]("aim"), rep.Component[Follow]("follow"),
 		rep.Component[Door]("door", rep.Push()), rep.Component[Hinge]("hinge"), rep.Static[Door, Hinge]("hinge"),

@@ -11,33 +11,34 @@ import (
 	"github.com/cellcast/cellcast/wire"
 )
 
-// A message is a header and at most one piece of a frame. Its numbers are little-endian.
+// A message is a header and any pieces of frames. Its numbers are little-endian.
 //
 //	version:8, flags:8, family of the schema:64
-//	stream:64, piece:64       the sender's stream, and the number of this piece, or with none that of the next
+//	stream:64, piece:64       the sender's stream, and the number of the first piece, or with none that of the next
 //	stream:64, pieces:64      the receiver's stream as the sender knows it, and how many of its pieces have come
+//	for each piece            its length times two, plus 1 if it ends a frame, as a uvarint; then its bytes
 //
 // A server sends a message in every tick, and they arrive in order or not at all. So a gap in the numbers is a loss, and
 // no timer need guess at one.
 const (
-	version     = 1
+	version     = 2
 	headerBytes = 2 + 5*8
 )
 
-const (
-	hasPiece = 1 << iota
-	endsFrame
-	wantsResend
-)
+// wantsResend is the only flag.
+const wantsResend = 1
 
 const (
 	// pieceBytes keeps a message within the least max_payload that a cluster allows.
 	pieceBytes = 32 << 10
+	maxMessage = headerBytes + binary.MaxVarintLen16 + pieceBytes
 	// maxReceived bounds the frames that have been received and not yet taken.
 	maxReceived = 64 << 20
-	// A sender writes no frame while this many bytes are unacknowledged, or any have been for this long.
+	// A link has no room while this many bytes are unacknowledged, or any have been for this long.
 	windowBytes = 4 << 20
 	windowTime  = 500 * time.Millisecond
+	// maxUnacknowledged bounds the frames that are written even so.
+	maxUnacknowledged = 32 << 20
 	// resendInterval is the least time between two resends.
 	resendInterval = 250 * time.Millisecond
 )
@@ -65,9 +66,9 @@ type sender struct {
 }
 
 type piece struct {
-	data    []byte
-	flags   byte
-	written time.Duration
+	data      []byte
+	endsFrame bool
+	written   time.Duration
 }
 
 type receiver struct {
@@ -88,9 +89,10 @@ func (l *Link) Restart(stream uint64) { l.out = sender{stream: stream} }
 // Stream returns the number last given to [Link.Restart], or zero.
 func (l *Link) Stream() uint64 { return l.out.stream }
 
-// NeedsRestart reports whether the other end has lost its place in the stream, or has left a frame unacknowledged for too long.
+// NeedsRestart reports whether the other end has lost its place in the stream, or has left too much unacknowledged,
+// or anything for too long.
 func (l *Link) NeedsRestart(now, timeout time.Duration) bool {
-	return l.out.stream == 0 || l.out.isLost || l.out.hasWaited(now, timeout)
+	return l.out.stream == 0 || l.out.isLost || l.out.bytes > maxUnacknowledged || l.out.hasWaited(now, timeout)
 }
 
 func (s *sender) hasWaited(now, limit time.Duration) bool {
@@ -100,7 +102,7 @@ func (s *sender) hasWaited(now, limit time.Duration) bool {
 // IsAccepted reports whether the other end is reading the stream.
 func (l *Link) IsAccepted() bool { return l.out.isAccepted }
 
-// HasRoom reports whether a frame may be written.
+// HasRoom reports whether the other end is keeping up.
 func (l *Link) HasRoom(now time.Duration) bool {
 	return l.out.isAccepted && l.out.bytes < windowBytes && !l.out.hasWaited(now, windowTime)
 }
@@ -113,9 +115,9 @@ func (l *Link) Write(now time.Duration, frame []byte) {
 		if last := len(s.spare) - 1; last >= 0 {
 			memory, s.spare = s.spare[last], s.spare[:last]
 		}
-		s.pieces = append(s.pieces, piece{append(memory, data...), hasPiece, now})
+		s.pieces = append(s.pieces, piece{data: append(memory, data...), written: now})
 	}
-	s.pieces[len(s.pieces)-1].flags |= endsFrame
+	s.pieces[len(s.pieces)-1].endsFrame = true
 	s.bytes += len(frame)
 }
 
@@ -126,24 +128,56 @@ func (l *Link) Flush(now time.Duration, send func(message []byte)) {
 		s.sent, s.nextResend = 0, now+resendInterval
 	}
 	s.isMissed = false
-	if s.sent == len(s.pieces) {
-		send(l.messageOf(piece{}))
-	}
-	for ; s.sent < len(s.pieces); s.sent++ {
-		send(l.messageOf(s.pieces[s.sent]))
+	send(l.nextMessage())
+	for s.sent < len(s.pieces) {
+		send(l.nextMessage())
 	}
 }
 
-func (l *Link) messageOf(p piece) []byte {
+// nextMessage takes as many of the unsent pieces as fit, so that a resend of many small frames is not lost again in part.
+func (l *Link) nextMessage() []byte {
+	s, flags := &l.out, byte(0)
 	if l.in.hasGap {
-		p.flags |= wantsResend
+		flags = wantsResend
 	}
-	m := append(l.message[:0], version, p.flags)
-	for _, number := range [...]uint64{l.schema, l.out.stream, l.out.first + uint64(l.out.sent), l.in.stream, l.in.pieces} {
+	m := append(l.message[:0], version, flags)
+	for _, number := range [...]uint64{l.schema, s.stream, s.first + uint64(s.sent), l.in.stream, l.in.pieces} {
 		m = binary.LittleEndian.AppendUint64(m, number)
 	}
-	l.message = append(m, p.data...)
-	return l.message
+	for _, p := range s.pieces[s.sent:] {
+		if len(m)+binary.MaxVarintLen16+len(p.data) > maxMessage {
+			break
+		}
+		prefix := 2 * uint64(len(p.data))
+		if p.endsFrame {
+			prefix++
+		}
+		m = append(binary.AppendUvarint(m, prefix), p.data...)
+		s.sent++
+	}
+	l.message = m
+	return m
+}
+
+// cutPiece returns the first of a message's pieces and the rest. The piece has no data if it is malformed.
+func cutPiece(pieces []byte) (first piece, rest []byte) {
+	prefix, size := binary.Uvarint(pieces)
+	if size <= 0 || prefix/2 > uint64(len(pieces)-size) {
+		return piece{}, nil
+	}
+	end := size + int(prefix/2)
+	return piece{data: pieces[size:end], endsFrame: prefix%2 == 1}, pieces[end:]
+}
+
+func areWellFormed(pieces []byte) bool {
+	for len(pieces) > 0 {
+		var p piece
+		p, pieces = cutPiece(pieces)
+		if len(p.data) == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Receive takes a message from the other end. After an error the link is as it was.
@@ -151,7 +185,7 @@ func (l *Link) Receive(message []byte) error {
 	if len(message) > 0 && message[0] != version {
 		return fmt.Errorf("%w: the neighbour's messages are of version %d", wire.ErrVersion, message[0])
 	}
-	if len(message) < headerBytes || len(message) > headerBytes+pieceBytes {
+	if len(message) < headerBytes || len(message) > maxMessage {
 		return wire.ErrMalformed
 	}
 	number := func(n int) uint64 { return binary.LittleEndian.Uint64(message[2+8*n:]) }
@@ -159,7 +193,7 @@ func (l *Link) Receive(message []byte) error {
 	switch {
 	case number(0) != l.schema:
 		return fmt.Errorf("%w: the neighbour's differs", wire.ErrSchema)
-	case number(1) == 0 || (flags&hasPiece != 0) != (len(data) > 0):
+	case number(1) == 0 || !areWellFormed(data):
 		return wire.ErrMalformed
 	case len(l.in.data)+len(data) > maxReceived:
 		return wire.ErrOverflow
@@ -167,7 +201,7 @@ func (l *Link) Receive(message []byte) error {
 	if number(3) == l.out.stream {
 		l.out.acknowledge(number(4), flags&wantsResend != 0)
 	}
-	l.in.receive(number(1), number(2), flags, data)
+	l.in.receive(number(1), number(2), data)
 	return nil
 }
 
@@ -189,21 +223,29 @@ func (s *sender) acknowledge(pieces uint64, isMissed bool) {
 	s.first, s.sent, s.isMissed = pieces, max(0, s.sent-count), isMissed
 }
 
-func (r *receiver) receive(stream, piece uint64, flags byte, data []byte) {
+func (r *receiver) receive(stream, first uint64, pieces []byte) {
 	if stream != r.stream {
 		*r = receiver{stream: stream, isNew: true}
 	}
-	if piece < r.pieces {
+	if first > r.pieces {
+		r.hasGap = true
 		return
 	}
-	r.hasGap = piece > r.pieces
-	if r.hasGap || len(data) == 0 {
-		return
+	number := first
+	for ; len(pieces) > 0; number++ {
+		var p piece
+		p, pieces = cutPiece(pieces)
+		if number < r.pieces {
+			continue
+		}
+		r.pieces++
+		r.data = append(r.data, p.data...)
+		if p.endsFrame {
+			r.ends = append(r.ends, len(r.data))
+		}
 	}
-	r.pieces++
-	r.data = append(r.data, data...)
-	if flags&endsFrame != 0 {
-		r.ends = append(r.ends, len(r.data))
+	if number == r.pieces {
+		r.hasGap = false
 	}
 }
 

@@ -150,7 +150,7 @@ func (r *Reader) Delta(c *Component) bool {
 // Call reads a call as the sender has it, which holds on to none of the frame.
 func (r *Reader) Call() (c Call) {
 	calls := r.binding.Sent.Calls()
-	c.Index, c.Target = int(r.ReadUint(uint64(len(calls)))), r.ID()
+	c.Index, c.Target, c.Actor = int(r.ReadUint(uint64(len(calls)))), r.ID(), r.ID()
 	if c.Index == len(calls) || calls[c.Index].Kind != schema.Multicast {
 		r.Fail()
 	}
@@ -159,6 +159,11 @@ func (r *Reader) Call() (c Call) {
 			r.Fail()
 		}
 		c.Concealments = append(c.Concealments, r.concealment())
+	}
+	if r.ReadBool() {
+		for _, number := range c.Audience.numbers() {
+			*number = math.Float32frombits(uint32(r.ReadBits(32)))
+		}
 	}
 	c.Tick, c.IsPast = wire.Tick(r.ReadUint(math.MaxInt64)), r.ReadBool()
 	for r.ReadBool() {

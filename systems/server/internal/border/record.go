@@ -12,14 +12,14 @@ import (
 )
 
 // The first frame of a stream is its [Versions.Greeting]. Each later one brings the receiver up to the end of one of the
-// sender's ticks. A slot is the sender's own number for an actor.
-// The epoch rises when an actor passes between servers. A claim names an actor that has come to the sender, and that the
-// receiver is not to get.
+// sender's ticks. While the link has no room, a frame has only reliable calls and the actors that those need.
+// A slot is the sender's own number for an actor. The epoch rises when an actor passes between servers. A claim names
+// an actor that has come to the sender, and that the receiver is not to get.
 //
 //	frame:      tick:uint, epoch:uint, then each of these lists, as (1, entry) for each and then 0:
 //	            endings (slot:uint, ending:2), claims (id, epoch:uint), full records (slot:uint, full);
 //	            then a gap:uint to the slot of each changed actor, 0:uint, and their deltas; the list of calls;
-//	            and complete:1, which says that no actor waits for a later frame
+//	            and complete:1, which says that nothing waits for a later frame
 //	full:       header, object; then the list of subobjects (id, static:uint, group:uint, condition:3, unlisted:1, object)
 //	header:     id, owner:id, parent:id, instigator:id, cull distance and priority (set:1 [32]), class:8, update rate:8, flags:6,
 //	            key:uint, and the list of group rules (group:uint, rule:2)
@@ -27,8 +27,8 @@ import (
 //	            schema's numbers, and 0:uint
 //	component:  for each section, included:1 and if so its values
 //	delta:      for each included section of the actor and then of each subobject, changed:1 [delta]
-//	call:       number:uint, target:id, the list of concealments (id, flags:3, group:uint, the list of group rules), tick:uint,
-//	            past:1, the list of the ids that it names, arguments:bytes
+//	call:       number:uint, target:id, actor:id, the list of concealments (id, flags:3, group:uint, the list of group rules),
+//	            audience (set:1 [x:32, y:32, height:32, radius:32]), tick:uint, past:1, the list of the ids that it names, arguments:bytes
 //
 // Values and their deltas are in the encoding that clients get. Package store writes them.
 
@@ -119,18 +119,40 @@ type Component struct {
 // Call is a multicast.
 type Call struct {
 	// Index is its number in the schema.
-	Index  int
-	Target wire.NetID
-	// Tick is the one in which it was made. A link with no room takes it in a later frame.
+	Index int
+	// Actor is the target, or the actor of a target that is a subobject.
+	Target, Actor wire.NetID
+	// Tick is the one in which it was made.
 	Tick wire.Tick
 	// IsPast is set for one from before the stream began, which is only for the clients that cross to the receiver.
 	IsPast bool
 	// Concealments has the target's when the call was made, and then those of the actors that it went with. It is nil if
 	// being near was enough.
 	Concealments []Concealment
+	// Audience is set only for a reliable call.
+	Audience Sphere
 	// References has the ids among the arguments.
 	References []wire.NetID
 	Arguments  []byte
+}
+
+// Sphere is where a player had to be in order to have an actor, if no concealment kept it away. The zero value is empty.
+type Sphere struct{ X, Y, Height, Radius float32 }
+
+// Contains reports whether a point is in the sphere.
+func (s Sphere) Contains(at repgraph.Point) bool {
+	return math.Hypot(math.Hypot(at.X-float64(s.X), at.Y-float64(s.Y)), at.Height-float64(s.Height)) < float64(s.Radius)
+}
+
+func (s *Sphere) numbers() [4]*float32 { return [...]*float32{&s.X, &s.Y, &s.Height, &s.Radius} }
+
+func (s *Sphere) write(w *wire.BitWriter) {
+	w.WriteBool(s.Radius > 0)
+	if s.Radius > 0 {
+		for _, number := range s.numbers() {
+			w.WriteBits(uint64(math.Float32bits(*number)), 32)
+		}
+	}
 }
 
 // MaxConcealments is the most that a call has.
@@ -205,6 +227,7 @@ func (c *Call) Size() int {
 func (c *Call) Write(w *wire.BitWriter) {
 	w.WriteUint(uint64(c.Index))
 	protocol.WriteID(w, c.Target)
+	protocol.WriteID(w, c.Actor)
 	for _, concealment := range c.Concealments {
 		w.WriteBool(true)
 		protocol.WriteID(w, concealment.ID)
@@ -215,6 +238,7 @@ func (c *Call) Write(w *wire.BitWriter) {
 		writeRules(w, concealment.Rules)
 	}
 	w.WriteBool(false)
+	c.Audience.write(w)
 	w.WriteUint(uint64(c.Tick))
 	w.WriteBool(c.IsPast)
 	for _, id := range c.References {
