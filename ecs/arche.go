@@ -50,6 +50,9 @@ func NewWorld(initialCapacity ...int) *World {
 // TypeID returns the id of a component type, which it registers on first use. The world must then be unlocked.
 func TypeID(w *World, t reflect.Type) ID { return arche.TypeID(w, t) }
 
+// ComponentIDs returns the ids of all the component types that a world has registered.
+func ComponentIDs(w *World) []ID { return arche.ComponentIDs(w) }
+
 // TypeOf returns the component type that has an id.
 func TypeOf(w *World, id ID) reflect.Type {
 	info, _ := arche.ComponentInfo(w, id)

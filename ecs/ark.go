@@ -70,6 +70,9 @@ func markRelation(w *World, id ID) {
 
 func isRelation(w *World, id ID) bool { return (*relationFlags.In(unsafe.Pointer(w)))[id.Index()] }
 
+// ComponentIDs returns the ids of all the component types that a world has registered.
+func ComponentIDs(w *World) []ID { return ark.ComponentIDs(w) }
+
 // TypeOf returns the component type that has an id.
 func TypeOf(w *World, id ID) reflect.Type {
 	info, _ := ark.ComponentInfo(w, id)

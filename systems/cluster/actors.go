@@ -135,7 +135,7 @@ func (z *Zone) readActor(ctx context.Context, key string) (found version, state 
 
 func (z *Zone) receiveActor(t *term, key string, ours version, from string, state []byte) {
 	if !z.closed && t == z.term {
-		arrived, err := z.restoreInPlace(state, nil)
+		arrived, err := z.restoreInPlace(state, nil, from)
 		if err == nil {
 			z.retireRecord(t, key, ours, state)
 			hooks.TryEach(&z.panics, &z.onArrive, Arrival{Actor: arrived[0], From: from, Handoff: true})

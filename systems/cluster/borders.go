@@ -27,8 +27,6 @@ type borders struct {
 	// others has the other zones that have or had regions, in order of name.
 	others     []observation
 	nextSurvey time.Time
-	// reported has the components that the log has named as left behind.
-	reported []ecs.ID
 	// isMuted stops the sending for good, and isSending is whether this tick sends.
 	isMuted, isSending bool
 }
@@ -107,10 +105,11 @@ func (b *borders) receive() {
 		b.nextSurvey = now.Add(surveyInterval)
 		b.survey()
 	}
-	isOpen := z.isOpen()
+	isOpen := z.isOpen() || z.isReadyToLoad()
 	b.isSending = isOpen && !b.isMuted
 	for _, n := range b.neighbours {
 		n.SetPartial(z.standby.isAdmitting())
+		n.SetPaused(z.isReadyToLoad())
 	}
 	for range len(b.inbox) {
 		m := <-b.inbox

@@ -250,7 +250,7 @@ func (z *Zone) letGo(m *move) {
 		entities = z.snapshots.Gather(m.actor, ecs.Entity{})
 	}
 	z.notePassengers(entities, m.target)
-	state, err := z.captureCrossing(entities, m.player)
+	state, err := z.captureCrossing(entities, m.player, m.target)
 	if err != nil {
 		z.cancelMove(m, err)
 		return

@@ -198,7 +198,7 @@ func (z *Zone) login(p *server.Player) error {
 	if len(h.snapshot) > 0 {
 		var err error
 		if h.ticket != 0 {
-			h.restored, err = z.restoreInPlace(h.snapshot, p)
+			h.restored, err = z.restoreInPlace(h.snapshot, p, h.arrival.From)
 		} else {
 			h.restored, err = z.restore(h.snapshot, p)
 		}
@@ -336,7 +336,7 @@ func (z *Zone) takeOut(p *server.Player, keepPawn bool, target string) ([]byte, 
 	}
 	if target != "" {
 		defer z.vacate(entities, target, p.Controller(), p.Pawn())
-		return z.captureCrossing(entities, p)
+		return z.captureCrossing(entities, p, target)
 	}
 	defer z.snapshots.Destroy(entities, p.Controller(), p.Pawn())
 	return z.capture(entities, p)

@@ -1,9 +1,7 @@
 package cluster_test
 
 import (
-	"log/slog"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -98,21 +96,4 @@ func TestAReplacementKeepsPassengersAndMulticasts(t *testing.T) {
 	for _, id := range riders {
 		assert.Equal(t, carID, next.server.ID(ecs.NewMap[rep.Actor](next.world).Get(next.server.Entity(id)).Parent))
 	}
-}
-
-// GHOST-14: the log names, once, each component that a crossing leaves behind.
-func TestUncarriedComponentsAreLogged(t *testing.T) {
-	type Velocity struct{ X float64 }
-	var log strings.Builder
-	talkative := inRegion(square(-1, 0))
-	talkative.Logger = slog.New(slog.NewTextHandler(&log, nil))
-	w := newWorld(t, 1)
-	west := w.start("west", talkative)
-	w.start("east", inRegion(square(0, 0)))
-	for range 2 {
-		ecs.NewWith(west.world, rep.Actor{}, Position{20, 5}, Ledger{}, Velocity{1})
-		require.NoError(t, w.departure(west).Err)
-	}
-	w.close(west)
-	assert.Equal(t, 1, strings.Count(log.String(), "components=[cluster_test.Velocity]"), log.String())
 }

@@ -35,7 +35,7 @@ func (z *Zone) takeRegion(ctx context.Context, conn *nats.Conn) error {
 		return err
 	}
 	z.reach = z.server.Reach()
-	z.snapshots.KeepsSettings, z.snapshots.KeepsIDs = true, true
+	z.snapshots.KeepsIDs = true
 	return z.openBorders(ctx, conn)
 }
 

@@ -72,6 +72,8 @@ type succession struct {
 	// nextPoll is when to ask whether the other process is running the zone.
 	nextPoll  time.Time
 	isPolling bool
+	// linksUntil is when the last player of a replacement has come or never will. It is zero until the zone is open again.
+	linksUntil time.Time
 }
 
 func (r *replacement) hasLetGo() bool { return r != nil && r.step > gathering }
@@ -218,6 +220,7 @@ func (z *Zone) hasOtherMoves() bool {
 // letGoOfAll ends the term too, so the players who have no handoff are kicked and saved.
 func (z *Zone) letGoOfAll() {
 	r := z.replacement
+	z.snapshots.BeginLettingGo()
 	for _, m := range z.moves.active {
 		if m.target == z.config.Name && m.step == dialling {
 			z.letGo(m)
@@ -228,10 +231,26 @@ func (z *Zone) letGoOfAll() {
 		}
 	}
 	r.step, r.moves, r.waiting = storing, nil, nil
+	z.succession.linksUntil = time.Time{}
 	z.endTerm()
 	// A later term of this process has to load what the successor may have made of the actors.
 	z.world.wanted = true
 	z.jobs.later(func() { hooks.TryEach(&z.panics, &z.onLease, LeaseChange{}) })
+}
+
+// relink restores the references to the entities of a replacement that have come in this Receive.
+func (z *Zone) relink() {
+	s := &z.succession
+	if !z.snapshots.IsLinking() || !z.isOpen() {
+		return
+	}
+	z.panics.Try(z.snapshots.Relink)
+	if s.linksUntil.IsZero() {
+		s.linksUntil = time.Now().Add(z.config.Timeout + z.config.Lease)
+	} else if time.Now().After(s.linksUntil) {
+		s.linksUntil = time.Time{}
+		z.snapshots.EndLinking()
+	}
 }
 
 // takesReplacementLogin keeps a login that comes from the process being replaced, or back to it, until the zone is open.
@@ -267,6 +286,7 @@ func (z *Zone) advanceReplacement() {
 	case r == nil:
 	case r.step == storing && !slices.Contains(z.saving, r.term):
 		r.step = resigning
+		z.snapshots.EndLettingGo()
 		z.startResigning(r.term, func() { r.step, r.deadline = resigned, time.Now().Add(z.config.Timeout) })
 	case r.step == resigned && z.isOpen():
 		z.failReplacement(errors.New("the new process stopped before it had taken over"))

@@ -31,7 +31,7 @@ type standby struct {
 	nextRequest               time.Time
 	isRequesting, isAcquiring bool
 	hasHadLease               bool
-	// opened is when the zone had its lease and its actors, or zero.
+	// opened is when the zone had its lease and could load its actors, or zero.
 	opened time.Time
 	// group has the holds that are let in together, so that no client loses sight of another. It is nil once they
 	// have joined.
@@ -46,6 +46,9 @@ type waitingLogin struct {
 
 // isAdmitting reports whether the zone has yet to let in the former process's players.
 func (s *standby) isAdmitting() bool { return s != nil && s.group != nil }
+
+// isGathering reports whether the zone still waits for those players' records, or for the ghosts.
+func (s *standby) isGathering() bool { return s.isAdmitting() && !s.isAccepted }
 
 // delays reports whether a hold's login must wait for the rest of its group.
 func (s *standby) delays(h *hold) bool { return s != nil && s.group[h] && !s.isAccepted }
@@ -165,7 +168,7 @@ func (z *Zone) giveBack() {
 
 // admitWaiting turns the waiting logins into handoffs that the zone expects.
 func (z *Zone) admitWaiting(s *standby) {
-	if !z.isOpen() {
+	if !z.isOpen() && !z.isReadyToLoad() {
 		return
 	}
 	if s.opened.IsZero() {
@@ -199,15 +202,23 @@ func (z *Zone) admitGroup(s *standby) {
 		slowest = min(slowest, h.state)
 	}
 	hasGhosts := z.borders == nil || len(z.Neighbours()) == len(z.borders.neighbours)
+	// The neighbours drop the ghosts of a zone that sends nothing for most of its lease.
+	longest := min(longestGrouping, z.config.Timeout/2, z.config.Lease/4)
 	switch {
 	case s.isAccepted && (slowest >= playing || time.Since(s.opened) > z.config.Timeout):
 		s.group = nil
-	case !s.isAccepted && (slowest >= admitted && hasGhosts || time.Since(s.opened) > min(longestGrouping, z.config.Timeout/2)):
-		s.isAccepted = true
-		for _, h := range z.holds.entering {
-			if s.group[h] && h.state == admitted {
-				z.admit(h)
-			}
+	case !s.isAccepted && (slowest >= admitted && hasGhosts || time.Since(s.opened) > longest):
+		z.jobs.later(func() { z.acceptGroup(s) })
+	}
+}
+
+// acceptGroup runs at the start of a Receive, so that the players join in the one that loads the actors.
+func (z *Zone) acceptGroup(s *standby) {
+	s.isAccepted = true
+	z.advanceWorld()
+	for _, h := range z.holds.entering {
+		if s.group[h] && h.state == admitted {
+			z.admit(h)
 		}
 	}
 }

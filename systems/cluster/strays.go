@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/cellcast/cellcast/ecs"
@@ -116,9 +115,14 @@ func (z *Zone) gatherCrossing(root ecs.Entity) []ecs.Entity {
 	return z.snapshots.GatherAttached(root)
 }
 
+// keepsAllFor reports whether a handoff moves more than a save holds, which it does between regions and in a replacement.
+func (z *Zone) keepsAllFor(target string) bool {
+	return z.borders != nil || target == z.config.Name && z.snapshots.IsLettingGo()
+}
+
 // captureCrossing is capture for a handoff.
-func (z *Zone) captureCrossing(entities []ecs.Entity, p *server.Player) (state []byte, err error) {
-	if z.borders == nil {
+func (z *Zone) captureCrossing(entities []ecs.Entity, p *server.Player, target string) (state []byte, err error) {
+	if !z.keepsAllFor(target) {
 		return z.capture(entities, p)
 	}
 	err = errPanicked
@@ -126,20 +130,22 @@ func (z *Zone) captureCrossing(entities []ecs.Entity, p *server.Player) (state [
 	return state, err
 }
 
-// restoreInPlace is restore for a handoff.
-func (z *Zone) restoreInPlace(state []byte, p *server.Player) (entities []ecs.Entity, err error) {
-	if z.borders == nil {
+// restoreInPlace is restore for a handoff. A zone with no region takes no more than a save holds, except from its own name.
+func (z *Zone) restoreInPlace(state []byte, p *server.Player, from string) (entities []ecs.Entity, err error) {
+	if z.borders == nil && (from != z.config.Name || !z.snapshots.IsLinking()) {
 		return z.restore(state, p)
 	}
 	err = errPanicked
 	z.panics.Try(func() { entities, err = z.snapshots.RestoreInPlace(state, p) })
+	z.reportLeftBehind()
 	return entities, err
 }
 
 // vacate takes the entities of a handoff out of the zone's hands. If the target is a neighbour, those that others can see
 // stay as its ghosts.
 func (z *Zone) vacate(entities []ecs.Entity, target string, except ...ecs.Entity) {
-	z.reportUncarried(entities)
+	z.reportLeftBehind()
+	z.snapshots.NoteLeaving(entities)
 	z.server.Demote(entities, z.borders.to(target))
 	ghosts := ecs.NewMap[rep.Ghost](z.server.World())
 	for _, e := range entities {
@@ -149,28 +155,10 @@ func (z *Zone) vacate(entities []ecs.Entity, target string, except ...ecs.Entity
 	}
 }
 
-// reportUncarried logs, once for each type, the components that a crossing leaves behind. A game that was written for one
-// server would otherwise only find that its actors stop at the border.
-func (z *Zone) reportUncarried(entities []ecs.Entity) {
-	if z.borders == nil {
-		return
-	}
-	world, reported := z.server.World(), z.borders.reported
-	var ids []ecs.ID
-	for _, e := range entities {
-		if ecs.Alive(world, e) {
-			ids = ecs.AppendIDs(ids, world, e)
-		}
-	}
-	var names []string
-	for _, id := range ids {
-		if !slices.Contains(reported, id) && !z.snapshots.Stores(id) {
-			names = append(names, ecs.TypeOf(world, id).String())
-			reported = append(reported, id)
-		}
-	}
-	const message = "some components do not cross with their actors; list them in Config.Carry, or add them again in OnArrive"
-	if len(names) > 0 && z.store.warn(message, "zone", z.config.Name, "components", names) {
-		z.borders.reported = reported
+// reportLeftBehind logs, once for each type, the components that could not move with their entities.
+func (z *Zone) reportLeftBehind() {
+	problems := z.snapshots.LeftBehind()
+	if len(problems) > 0 && z.store.warn("some components do not move with their actors", "zone", z.config.Name, "components", problems) {
+		z.snapshots.ClearLeftBehind()
 	}
 }

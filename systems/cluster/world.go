@@ -116,9 +116,16 @@ func (z *Zone) advanceWorld() {
 	// The claim would keep an earlier term from committing its last cut.
 	case w.step == worldUnclaimed && len(z.saving) == 1:
 		z.startWorldClaim(t, func(claim claimResult) error { return z.openWorld(w, claim) })
-	case w.step == worldClaimed && z.isOnMap(w.opened):
+	case w.step == worldClaimed && z.isOnMap(w.opened) && !z.standby.isGathering():
 		z.loadWorld(t)
 	}
+}
+
+// isReadyToLoad reports whether a process that replaces another has its actors to hand. It loads them only when the players and
+// the ghosts are there too, so that no system finds a reference to one of those broken.
+func (z *Zone) isReadyToLoad() bool {
+	return z.standby.isAdmitting() && !z.closed && z.Leased() && z.term.saver.world.step == worldClaimed &&
+		z.server.MapLoaded() && !z.world.isTravelling
 }
 
 // keepWorld has the present term's cuts hold the zone's actors as they are, whatever is stored, from a few ticks on.
@@ -209,7 +216,13 @@ func (z *Zone) loadWorld(t *term) {
 	isLoaded := w.opened != nil
 	if isLoaded {
 		err := errPanicked
-		z.panics.Try(func() { loaded, err = z.snapshots.Load(w.opened) })
+		z.panics.Try(func() {
+			loaded, err = z.snapshots.Load(w.opened)
+			if err == nil {
+				err = z.snapshots.LoadAnnex(loaded)
+			}
+		})
+		z.reportLeftBehind()
 		if err != nil {
 			w.step = worldOver
 			z.worldFailed(err)

@@ -50,8 +50,14 @@ func (z *Zone) cutWorld(t *term) *worldCut {
 	if c.copy == nil {
 		c.copy = new(snapshot.Copy)
 	}
-	if !z.panics.Try(func() { z.snapshots.Copy(c.copy) }) {
-		c.copy, c.err = nil, errPanicked
+	c.err = errPanicked
+	z.panics.Try(func() {
+		z.snapshots.Copy(c.copy)
+		c.err = z.snapshots.AddAnnex(c.copy)
+	})
+	z.reportLeftBehind()
+	if c.err != nil {
+		c.copy = nil
 	} else {
 		w.size = c.copy.Len()
 		if !z.server.MapLoaded() {

@@ -106,6 +106,7 @@ func Join(ctx context.Context, conn *nats.Conn, srv *server.Server, config Confi
 		logins: loginQueue{byUser: map[uint64]*pendingLogin{}, noting: map[uint64]bool{}},
 		moves:  moveTable{actors: map[ecs.Entity]bool{}, departed: map[uint64]*move{}},
 	}
+	z.snapshots.KeepsSettings = true
 	z.panics.Repair = func() { ecs.CloseQueries(srv.World()) }
 	z.ctx, z.stop = context.WithCancelCause(context.Background())
 	z.jobs = jobs{stopped: z.ctx.Done(), results: make(chan func(), queueLength)}
@@ -280,6 +281,7 @@ func (z *Zone) beforeReceive() {
 
 func (z *Zone) afterReceive() {
 	defer z.panics.Raise()
+	z.relink()
 	z.advanceStandby()
 	z.advanceHolds()
 	z.advanceLogins()

@@ -81,6 +81,10 @@ func (t *borderTable) stripUnreplicated(e ecs.Entity) {
 	t.world.Exchange(e, nil, slices.DeleteFunc(ecs.AppendIDs(nil, t.ecsWorld, e), isKept))
 }
 
+// IsGivenOnSpawn reports whether a hook of [Server.OnSpawn] has added a component to any entity. The next server's hooks will
+// do the same to an entity that is new there, so such a component need not move with it.
+func (s *Server) IsGivenOnSpawn(component ecs.ID) bool { return s.actors.givenOnSpawn.Get(component) }
+
 // Epoch returns the number that must go with the actors which the server lets go of now, for [Server.Promote]. By it a third
 // server tells which of two that send it an actor is the later.
 func (s *Server) Epoch() uint64 {

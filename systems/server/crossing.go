@@ -4,7 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/internal/codec/protocol"
+	"github.com/cellcast/cellcast/repgraph"
 	"github.com/cellcast/cellcast/wire"
 )
 
@@ -115,6 +117,30 @@ func (p *Player) Crossed() (last wire.Tick, crossed bool) {
 		return 0, false
 	}
 	return p.conn.crossing.last, p.conn.crossing.isOn
+}
+
+// Outlook is what a game has set that decides which actors a player gets, apart from its extra views.
+type Outlook struct {
+	// Groups leaves out the player's own.
+	Groups []repgraph.Group
+	// Target is as given to [Player.SetViewTarget], and At to [Player.SetViewPosition] if IsPoint is set.
+	Target  ecs.Entity
+	At      repgraph.Point
+	IsPoint bool
+	// SightRange and MaxNearActors count only if the game has set them for this player.
+	SightRange                      float64
+	MaxNearActors                   int
+	HasSightRange, HasMaxNearActors bool
+}
+
+// Outlook returns what another server must set for the player, so that it sees the same after a crossing. Package cluster does so.
+func (p *Player) Outlook() Outlook {
+	s := p.sight
+	return Outlook{
+		Groups: slices.DeleteFunc(slices.Clone(p.groups), func(g repgraph.Group) bool { return g == p.group }),
+		Target: s.target, At: s.at, IsPoint: s.isPoint,
+		SightRange: s.sightRange, MaxNearActors: s.maxNearActors, HasSightRange: s.hasSightRange, HasMaxNearActors: s.hasMaxNearActors,
+	}
 }
 
 // IsHandingOff reports whether a [Player.Handoff] has begun, and has neither ended nor failed.

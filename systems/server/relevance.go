@@ -47,6 +47,7 @@ func (t *actorTable) forgetGroup(group repgraph.Group) {
 // SetMaxNearActors replaces [Config.MaxNearActors] for the player's connection. Zero means no limit.
 func (p *Player) SetMaxNearActors(count int) {
 	if p.viewer != 0 {
+		p.sight.maxNearActors, p.sight.hasMaxNearActors = count, true
 		p.graph().SetLimit(p.conn.index, count)
 	}
 }

@@ -73,7 +73,7 @@ func (s *spectatorSet) follow() {
 		if spectator.hasEnded() {
 			pawn = ecs.Entity{}
 		}
-		if p.sight != (sight{target: pawn}) {
+		if p.sight.viewpoint != (viewpoint{target: pawn}) {
 			p.SetViewTarget(pawn)
 		}
 	}

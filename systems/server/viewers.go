@@ -13,8 +13,16 @@ import (
 	"github.com/cellcast/cellcast/systems/server/internal/store"
 )
 
-// sight is where a player looks from: a point, an actor, or by default its pawn.
+// sight is what the game has set of a player's main view.
 type sight struct {
+	viewpoint
+	sightRange                      float64
+	maxNearActors                   int
+	hasSightRange, hasMaxNearActors bool
+}
+
+// viewpoint is where a player looks from: a point, an actor, or by default its pawn.
+type viewpoint struct {
 	target  ecs.Entity
 	at      repgraph.Point
 	isPoint bool
@@ -43,7 +51,7 @@ const maxExtraViews = 1024
 // SetViewTarget has the player look from an actor, which is then always relevant to it. The zero entity, or the end of
 // that actor, returns the view to its pawn. With no pawn either, the view stays where it last was.
 func (p *Player) SetViewTarget(actor ecs.Entity) {
-	p.sight = sight{target: actor}
+	p.sight.viewpoint = viewpoint{target: actor}
 	p.server.players.markMoved(p)
 }
 
@@ -53,7 +61,7 @@ func (p *Player) SetViewPoint(x, y float64) { p.SetViewPosition(repgraph.Point{X
 // SetViewPosition is [Player.SetViewPoint] with a height.
 func (p *Player) SetViewPosition(at repgraph.Point) {
 	if at.IsFinite() {
-		p.sight = sight{at: at, isPoint: true}
+		p.sight.viewpoint = viewpoint{at: at, isPoint: true}
 		p.server.players.markMoved(p)
 	}
 }
@@ -61,7 +69,8 @@ func (p *Player) SetViewPosition(at repgraph.Point) {
 // SetSightRange keeps the player's main view from seeing farther than a distance, whatever an actor's cull distance.
 // With zero or less it sees nothing. Infinity, the default, is no limit, and NaN is ignored.
 func (p *Player) SetSightRange(distance float64) {
-	if p.viewer != 0 {
+	if p.viewer != 0 && !math.IsNaN(distance) {
+		p.sight.sightRange, p.sight.hasSightRange = distance, true
 		p.graph().SetSightRange(p.viewer, distance)
 	}
 }
@@ -200,7 +209,7 @@ func (r *roster) updateViewers() {
 		case target != 0:
 			r.graph.Follow(p.viewer, target)
 		default:
-			p.sight = sight{}
+			p.sight.viewpoint = viewpoint{}
 			r.graph.Follow(p.viewer, pawn)
 		}
 		r.announcePawn(p, objects.ID(pawn))

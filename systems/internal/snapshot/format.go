@@ -19,6 +19,8 @@ type snapshot struct {
 	Outside []byte
 	// Epoch is that server's.
 	Epoch uint64
+	// Annex is set for a running server that takes the entities over. It is an annex in the form of package archive.
+	Annex []byte
 }
 
 type storedEntity struct {

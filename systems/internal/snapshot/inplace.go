@@ -48,52 +48,73 @@ func (c *Snapshotter) mayFollow(actor ecs.Entity) bool {
 	return !ecs.Has(c.world, actor, c.ghost) && !c.IsPlaced(actor) && c.server.OwningPlayer(actor) == nil
 }
 
-// CaptureWithIDs is Capture for RestoreInPlace. References to actors and subobjects outside the snapshot are kept as ids.
+// CaptureWithIDs is Capture for RestoreInPlace, with an annex. If the server shares its ids, references to actors and
+// subobjects outside the snapshot are kept as ids.
 func (c *Snapshotter) CaptureWithIDs(entities []ecs.Entity, player *server.Player, limit int) ([]byte, error) {
+	annex, err := c.writeAnnex(entities, player)
+	if err != nil {
+		return nil, err
+	}
 	c.numbers.Reset()
 	for _, e := range entities {
 		c.numbers.Add(e)
 	}
 	c.numbers.Admits = func(e ecs.Entity) bool {
 		// A pawn that stays behind must not get a number, which would stand for a possession.
-		return c.server.ID(e) != 0 && !slices.Contains(entities, c.server.Controller(e))
+		return c.sharesIDs() && c.server.ID(e) != 0 && !slices.Contains(entities, c.server.Controller(e))
 	}
 	defer func() { c.numbers.Admits = nil }()
 	defer c.writer.release()
 	if _, err := c.writer.write(c, groupOf(player), nil); err != nil {
 		return nil, err
 	}
-	var ids []wire.NetID
-	for _, e := range c.numbers.Entities()[len(entities):] {
-		ids = append(ids, c.server.ID(e))
-	}
-	outside, err := outsideShape.Append(nil, &ids, nil)
-	if err != nil {
-		return nil, err
-	}
 	// The snapshot's own struct follows its version byte.
-	c.writer.builder.Bytes(archive.Struct(1), "Outside", outside)
-	c.writer.builder.Uint(archive.Struct(1), "Epoch", c.server.Epoch())
-	state := c.writer.builder.Out
-	if len(state) > limit {
-		return nil, fmt.Errorf("%w: the state takes %d bytes, and at most %d can be stored", rep.ErrTooLarge, len(state), limit)
+	const whole = archive.Struct(1)
+	b := &c.writer.builder
+	if c.sharesIDs() {
+		var ids []wire.NetID
+		for _, e := range c.numbers.Entities()[len(entities):] {
+			ids = append(ids, c.server.ID(e))
+		}
+		outside, err := outsideShape.Append(nil, &ids, nil)
+		if err != nil {
+			return nil, err
+		}
+		b.Bytes(whole, "Outside", outside)
+		b.Uint(whole, "Epoch", c.server.Epoch())
 	}
-	return bytes.Clone(state), nil
+	b.Bytes(whole, "Annex", annex)
+	if len(b.Out) > limit {
+		return nil, fmt.Errorf("%w: the state takes %d bytes, and at most %d can be stored", rep.ErrTooLarge, len(b.Out), limit)
+	}
+	return bytes.Clone(b.Out), nil
 }
 
-// Stores reports whether a snapshot holds a component.
-func (c *Snapshotter) Stores(id ecs.ID) bool {
-	return id == c.actor.id || id == c.subobject.id || slices.ContainsFunc(c.components, func(of component) bool { return of.id == id })
-}
+func (c *Snapshotter) sharesIDs() bool { return c.server.IDSpace() != 0 }
 
-// RestoreInPlace is Restore for what CaptureWithIDs has made. The entities keep their ids, and each that the server has as a
-// ghost is that ghost, promoted. Any other snapshot has ids that mean nothing here, and is restored as usual.
+// RestoreInPlace is Restore for what CaptureWithIDs has made. If both servers share their ids, the entities keep theirs, and
+// each that the server has as a ghost is that ghost, promoted. Any other snapshot has ids that mean nothing here.
 func (c *Snapshotter) RestoreInPlace(state []byte, player *server.Player) ([]ecs.Entity, error) {
 	s, err := readSnapshot(state)
 	if err != nil {
 		return nil, err
 	}
-	return c.restore(s, player, len(s.Outside) > 0)
+	// An annex that cannot be read must fail the restore before that has made anything.
+	a, err := readAnnex(s.Annex)
+	if err != nil {
+		return nil, err
+	}
+	wasGhost := map[ecs.Entity]bool{}
+	for _, stored := range s.Entities {
+		if e := c.server.Entity(stored.ID); ecs.Has(c.world, e, c.ghost) {
+			wasGhost[e] = true
+		}
+	}
+	entities, err := c.restore(s, player, len(s.Outside) > 0 && c.sharesIDs())
+	if err == nil {
+		c.applyAnnex(&a, entities, wasGhost, player)
+	}
+	return entities, err
 }
 
 // outsideEntities returns what the ids outside a snapshot stand for here.

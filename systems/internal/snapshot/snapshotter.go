@@ -38,6 +38,8 @@ type Snapshotter struct {
 
 	owners   ownerIndex
 	unknowns unknowns
+	extras   extras
+	links    links
 	// numbers has the entities of the snapshot that is being taken.
 	numbers archive.Numbering
 	writer  snapshotWriter
@@ -112,6 +114,7 @@ func New(srv *server.Server, carried []Carried) *Snapshotter {
 	}
 	c.unknowns = unknowns{world: c.world}
 	srv.BeforeSend(c.unknowns.sweep)
+	srv.BeforeReceive(c.adoptWaiting)
 	return c
 }
 
