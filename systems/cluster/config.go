@@ -43,7 +43,8 @@ type Config struct {
 	// a player may get meanwhile. Zero means a thirtieth and a tenth of the cull distance of class 0: by default 5 and 15.
 	Hysteresis, Margin float64
 
-	// Carry lists the components that do not replicate, yet are saved and moved with their entities.
+	// Carry lists the components that do not replicate, yet are saved and moved with their entities. A crossing and a
+	// replacement move the others too, but nothing saves those.
 	Carry []Carried
 	// SaveActors has each checkpoint hold the zone's other actors too, and any entity with a component of Carry, as package
 	// save would write them. The next zone of this name loads them in place of its own; see [Zone.OnRestore].

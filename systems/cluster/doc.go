@@ -7,7 +7,7 @@
 //   - Meet a player, new or restored: [Zone.OnArrive].
 //   - Move a player or an actor: [Zone.Handoff], [Zone.HandoffActor], [Zone.OnDepart].
 //   - Make one seamless world: [Config.Region], [Zone.Neighbours], [Zone.ZoneOf].
-//   - Take unreplicated data along: [Config.Carry]. Save a player: [Zone.Checkpoint].
+//   - Save unreplicated data: [Config.Carry]. Save a player: [Zone.Checkpoint].
 //   - Exchange messages: [NewMessage], [OnMessage], [SendToZone], [Broadcast], [SendToPlayer].
 //   - Act on an actor, in whichever zone it is: [SendToActor].
 //   - Redeploy a zone with its players in play: [Config.Replace], [Zone.OnReplace].

@@ -66,6 +66,20 @@ func TestUnacknowledgedCallsAreBoundedInBytes(t *testing.T) {
 	assert.True(t, east.lines[west].border.IsUp() && east.hasGhost(west.Server.ID(gun)))
 }
 
+// GHOST-5: a zone that is too slow to show each record of a target does not fall ever further behind with its multicasts.
+func TestCallsWaitForTheirRecordsOnlySoLong(t *testing.T) {
+	w, west, east, c := halves(t)
+	east.Interval = 3 * east.Server.TickInterval()
+	gun, ticks := west.Spawn(Position{-5, 500}), int32(timeout/west.Server.TickInterval())
+	for serial := range 4 * ticks {
+		ecs.NewMap[rep.Actor](west.World).Get(gun).Priority = float32(1 + serial)
+		require.NoError(t, server.Multicast(west.Server, bang, gun, Bang{Serial: serial}))
+		w.Step()
+		require.LessOrEqual(t, serial-int32(len(c.bangs)), ticks+10)
+	}
+	assert.IsIncreasing(t, c.bangs)
+}
+
 // stage plays one server's part in TestMulticastsGoWhereOneServerWouldSendThem. Each of its props is an actor with a subobject.
 type stage struct {
 	*simtest.Game

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"math"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,7 +31,29 @@ func (b build) saveWithIDs(root ecs.Entity) []byte {
 	return state
 }
 
-// A crossing's snapshot, with its list of outside ids, is refused and makes no actor, or opens as something that can cross again.
+// errand is an extra.
+type errand struct {
+	To    ecs.Entity
+	Steps int
+}
+
+// sampleAnnex returns a household with an errand, as a crossing stored it. Never regenerate it.
+func sampleAnnex(tb testing.TB) []byte {
+	state, err := os.ReadFile("testdata/annex-v1.bin")
+	require.NoError(tb, err)
+	return state
+}
+
+// RECORD-8: a crossing's stored snapshot opens with its annex.
+func TestSampleAnnexOpens(t *testing.T) {
+	b := newerBuild(t).asZone(2)
+	errands := ecs.NewMap[errand](b.world)
+	arrived, err := b.RestoreInPlace(sampleAnnex(t), nil)
+	require.NoError(t, err)
+	require.Equal(t, &errand{b.server.Entity(bankerID), 12}, errands.Get(arrived[0]))
+}
+
+// A crossing's snapshot, with its outside ids and its annex, is refused and makes no actor, or opens as something that can cross again.
 func FuzzRestoreInPlace(f *testing.F) {
 	source := newerBuild(f).asZone(1)
 	root := source.household()
@@ -38,9 +61,11 @@ func FuzzRestoreInPlace(f *testing.F) {
 	ecs.NewMap[rep.Actor](source.world).Get(root).Instigator = ecs.NewWith(source.world, rep.Actor{})
 	f.Add(source.saveWithIDs(root))
 	f.Add(sampleSnapshot(f))
+	f.Add(sampleAnnex(f))
 	f.Fuzz(func(t *testing.T, state []byte) {
 		b := olderBuild(t).asZone(2)
 		banker := b.server.Entity(bankerID)
+		ecs.ComponentID[errand](b.world)
 		arrived, err := b.RestoreInPlace(state, nil)
 		require.Equal(t, banker, b.server.Entity(bankerID))
 		if err != nil {

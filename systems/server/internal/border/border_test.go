@@ -2,6 +2,7 @@ package border
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,6 +10,7 @@ import (
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/codec/schema"
+	"github.com/cellcast/cellcast/wire"
 )
 
 // FuzzLink puts any message among those of a real stream. A new stream must then still carry its frames whole.
@@ -45,6 +47,35 @@ func FuzzLink(f *testing.F) {
 		require.True(t, len(frames) == 1 && bytes.Equal(frames[0], frame))
 		require.True(t, a.HasRoom(windowTime))
 	})
+}
+
+// GHOST-10: a link refuses what it has no room for until its frames are taken, and loses nothing by that.
+func TestReceivedFramesAreBounded(t *testing.T) {
+	a, b := NewLink(1), NewLink(1)
+	a.Restart(7)
+	b.Restart(8)
+	b.in = receiver{stream: 7, data: make([]byte, maxReceived), ends: []int{maxReceived}}
+	a.Write(0, []byte("next"))
+	a.Flush(0, func(m []byte) {
+		require.ErrorIs(t, b.Receive(m), wire.ErrOverflow)
+		b.TakeFrames(func([]byte) bool { return true })
+		require.NoError(t, b.Receive(m))
+	})
+	require.Equal(t, "next", string(b.in.data))
+}
+
+// GHOST-12: a server adapts to a bounded number of other versions.
+func TestOtherVersionsAreBounded(t *testing.T) {
+	greeting := func(n int) []byte {
+		return NewVersions((*schema.Schema)(rep.NewSchema("many", rep.Evolving(), rep.NewMulticast[int8](fmt.Sprint("call", n))))).Greeting()
+	}
+	own := NewVersions((*schema.Schema)(rep.NewSchema("many", rep.Evolving())))
+	for n := range maxVersions {
+		_, err := own.ReaderFor(greeting(n))
+		require.NoError(t, err)
+	}
+	_, err := own.ReaderFor(greeting(maxVersions))
+	require.ErrorIs(t, err, wire.ErrSchema)
 }
 
 type pack struct {
