@@ -18,9 +18,10 @@ import (
 )
 
 // A seek reads a keyframe and the frames since, so keyframes come by the bytes between them, and not by time. They take
-// at most about a ninth of a file.
+// about a ninth of a file's content, and up to a third where a seek would otherwise be slow.
 const (
-	keyframeRatio, leastKeyframeGap = 8, 256 << 10
+	usualKeyframeRatio, leastKeyframeRatio = 8, 2
+	leastKeyframeGap, slowKeyframeGap      = 256 << 10, 2 << 20
 	// partCost is what a part counts for besides its content, so that an idle world has keyframes too.
 	partCost = 1 << 10
 	// PartBytes is the content at which a part ends.
@@ -123,7 +124,7 @@ func (w *Writer) Flush() error {
 	w.sinceKeyframe += w.columns.size() + partCost
 	w.pending = Header{}
 	w.columns.reset()
-	if err != nil || w.sinceKeyframe < max(keyframeRatio*w.keyframeSize, leastKeyframeGap) {
+	if err != nil || w.sinceKeyframe < w.keyframeGap() {
 		return err
 	}
 	if w.state.WriteKeyframe(&w.keyframe) != nil {
@@ -132,6 +133,11 @@ func (w *Writer) Flush() error {
 		return nil
 	}
 	return w.writeKeyframe(KeyframePart, w.keyframe.Frame)
+}
+
+// keyframeGap returns the content after which the next keyframe is due.
+func (w *Writer) keyframeGap() int {
+	return max(min(usualKeyframeRatio*w.keyframeSize, slowKeyframeGap), leastKeyframeRatio*w.keyframeSize, leastKeyframeGap)
 }
 
 func (w *Writer) writeKeyframe(kind Kind, f frame.Frame) error {
