@@ -14,13 +14,14 @@ import (
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/repgraph"
+	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/save"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
 	"github.com/cellcast/cellcast/wire"
 )
 
-// WORLD-1, WORLD-2, WORLD-7: at moments of the main simulation's game, the world and each character are saved, and loaded
+// WORLD-1, WORLD-2, WORLD-7, WORLD-13: at moments of the main simulation's game, the world and each character are saved, and loaded
 // into a new server. Each must be as it was, down to the last bit, reference and setting.
 func TestASavedWorldEqualsTheOriginal(t *testing.T) {
 	const ticksPerSave = 47
@@ -66,6 +67,29 @@ func (g *game) compareWithLoaded(t *testing.T, saver *save.Saver) (compared int)
 	}
 	var data bytes.Buffer
 	require.NoError(t, saver.Save(&data).Wait())
+	if g.tick%3 == 0 {
+		g.compareCharacter(t, data.Bytes())
+	}
+	loaded, w, loader := g.loadCopy(t, &data)
+	defer loaded.Faults()
+
+	same := func(original, restored *server.Player) {
+		want := portray(g.server, g.world, original, false)
+		require.Equal(t, want, portray(loaded.Server, w, restored, false), "tick %d", g.tick)
+		compared += len(want)
+	}
+	same(nil, nil)
+	for p := range g.server.Players {
+		restored := loaded.Join().ServerPlayer
+		require.NoError(t, loader.LoadPlayer(restored, characters[p]))
+		same(p, restored)
+	}
+	return compared
+}
+
+// loadCopy loads a save into a new server, on which user 1 has a character. The caller must take its faults, since it
+// lacks the game's classes, and the game makes cycles on purpose.
+func (g *game) loadCopy(t *testing.T, data *bytes.Buffer) (*simtest.Game, *world, *save.Saver) {
 	w := newWorld()
 	loaded := simtest.New(t, schema, simtest.Config{NewServer: func(transport wire.Transport, config server.Config) (*server.Server, error) {
 		config.Map = g.server.Map()
@@ -78,25 +102,36 @@ func (g *game) compareWithLoaded(t *testing.T, saver *save.Saver) (compared int)
 		}
 		return server.New(w.World, schema, transport, config)
 	}})
-	// This server lacks the game's classes, and the game makes cycles on purpose.
-	defer loaded.Faults()
-	loader := save.New(loaded.Server, save.Config{})
+	loader := save.New(loaded.Server, save.Config{Character: save.ByUser})
 	loaded.Until(loaded.Server.MapLoaded)
-	_, err := loader.Load(&data)
+	_, err := loader.Load(data)
 	require.NoError(t, err)
+	return loaded, w, loader
+}
 
-	same := func(original, restored *server.Player) {
-		want := portray(g.server, g.world, original)
-		require.Equal(t, want, portray(loaded.Server, w, restored), "tick %d", g.tick)
-		compared += len(want)
+// compareCharacter gives some of a saved world's actors to a character, which must come back from another save with all
+// its references to the rest.
+func (g *game) compareCharacter(t *testing.T, data []byte) {
+	first, w, saver := g.loadCopy(t, bytes.NewBuffer(data))
+	defer first.Faults()
+	c := first.Await(first.DialAs(1, client.Config{}))
+	for i, e := range w.with(w.actor, nil) {
+		if i%3 == 0 && e != c.ServerPlayer.Controller() {
+			get[rep.Actor](w, e, w.actor).Owner = c.ServerPlayer.Controller()
+		}
 	}
-	same(nil, nil)
-	for p := range g.server.Players {
-		restored := loaded.Join().ServerPlayer
-		require.NoError(t, loader.LoadPlayer(restored, characters[p]))
-		same(p, restored)
+	first.Step()
+	want := portray(first.Server, w, c.ServerPlayer, true)
+	if len(want)%2 == 0 {
+		c.Disconnect()
+		first.Until(func() bool { return !c.ServerPlayer.InPlay() })
 	}
-	return compared
+	var again bytes.Buffer
+	require.NoError(t, saver.Save(&again).Wait())
+	second, w, _ := g.loadCopy(t, &again)
+	defer second.Faults()
+	c = second.Await(second.DialAs(1, client.Config{}))
+	require.Equal(t, want, portray(second.Server, w, c.ServerPlayer, true), "tick %d", g.tick)
 }
 
 // portrait is the entities of one player, or of none, in words that do not depend on the server that has them.
@@ -108,10 +143,11 @@ type portrait struct {
 	names map[ecs.Entity]string
 }
 
-func portray(srv *server.Server, w *world, player *server.Player) (lines []string) {
+// portray leaves references to the entities of others blank, unless it is to name all.
+func portray(srv *server.Server, w *world, player *server.Player, namesAll bool) (lines []string) {
 	p := portrait{srv, w, player, map[ecs.Entity]string{}}
 	for _, e := range w.with(w.actor, nil) {
-		if p.holder(e) == player {
+		if namesAll || p.holder(e) == player {
 			p.names[e] = fmt.Sprint("actor ", get[tag](w, e, w.tag))
 			// A load builds the static subobjects that the next Send would have.
 			srv.Subobject(e, "gear")
@@ -123,7 +159,13 @@ func portray(srv *server.Server, w *world, player *server.Player) (lines []strin
 		}
 	}
 	for e := range p.names {
-		lines = append(lines, p.entity(e))
+		actor := e
+		if marker := get[rep.Subobject](w, e, w.subobject); marker != nil && !ecs.Has(w.World, e, w.actor) {
+			actor = marker.Of
+		}
+		if p.holder(actor) == player {
+			lines = append(lines, p.entity(e))
+		}
 	}
 	slices.Sort(lines)
 	return lines
