@@ -81,6 +81,19 @@ func TestARelativeActorIsPlacedByItsParents(t *testing.T) {
 	looksFrom(place{1, 2})
 }
 
+// SPACE-2: offsets add up through more parents than one update follows.
+func TestALongChainOfOffsets(t *testing.T) {
+	g := simtest.New(t, plainSchema, simtest.Config{})
+	c, e := g.Join(), g.Spawn(place{X: 1000})
+	for range 40 {
+		e = g.Spawn(place{X: 1}, rep.Actor{Parent: e, Relative: true})
+	}
+	c.ServerPlayer.Possess(e)
+	g.Settle()
+	x, _, _ := c.ServerPlayer.ViewPoint()
+	require.Equal(t, 1040.0, x)
+}
+
 // SPACE-4: an offset turns with each parent above it, and stays as it was when a hook fails or the parent ends.
 func TestAnOffsetTurnsWithItsParents(t *testing.T) {
 	g := simtest.New(t, plainSchema, simtest.Config{})
