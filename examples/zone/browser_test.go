@@ -147,6 +147,7 @@ func TestPlayInABrowser(t *testing.T) {
 			assert.Empty(t, page.Problems())
 		})
 	}
+	t.Run("Firefox", func(t *testing.T) { playInFirefox(t, address) })
 	t.Run("ByTouchAndKeyboard", func(t *testing.T) { playOnOnePage(t, browser.Tab(t), zone) })
 }
 

@@ -105,6 +105,17 @@ func TestOneAddressServesEveryPage(t *testing.T) {
 	}
 }
 
+func TestTheInspectorHasTheNamesThatTheGameShows(t *testing.T) {
+	t.Parallel()
+	address := start(t, "-mode server"+small).Address()
+	newWitness(t, address, "")
+	response, err := http.Get("http://" + address + "/inspect/status.json")
+	require.NoError(t, err)
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, errors.Join(err, response.Body.Close()))
+	assert.Contains(t, string(body), `"name":"Hero 1"`)
+}
+
 func TestHelp(t *testing.T) {
 	zone := start(t, "-help")
 	require.ErrorIs(t, zone.Wait(), flag.ErrHelp)

@@ -45,10 +45,12 @@ func playOnOnePage(t *testing.T, page *browsertest.Page, zone *clitest.Process) 
 	fitASmallScreen(t, page)
 	castWhileWalking(page)
 	playByKeyboard(t, page)
+	showWhatTheClientReports(page)
 	leaveAndComeBack(t, page, zone)
 }
 
 func chatAtLength(t *testing.T, page *browsertest.Page) {
+	assert.Equal(t, []int{20, 200}, browsertest.Eval[[]int](page, "['name', 'speech'].map((id) => document.getElementById(id).maxLength)"))
 	long := strings.Repeat("语", 200)
 	browsertest.Eval[int](page, fmt.Sprintf(`for (const line of ["one", "two", %q]) {
 		%s.value = line;
@@ -101,6 +103,7 @@ func castWhileWalking(page *browsertest.Page) {
 }
 
 func playByKeyboard(t *testing.T, page *browsertest.Page) {
+	assert.Equal(t, "F, clickFireball", browsertest.Eval[string](page, byID("cast")+".textContent"))
 	browsertest.Eval[int](page, "casts.length = 0")
 	page.Do(chromedp.KeyEvent("f"))
 	page.Until("casts.length === 1 && casts[0].aim === null")
@@ -122,15 +125,41 @@ func playByKeyboard(t *testing.T, page *browsertest.Page) {
 	key(page, input.DispatchKeyEventTypeKeyUp, "ArrowRight")
 }
 
+// showWhatTheClientReports alters the scenes. Package play tests that the client reports a death and what is worn.
+func showWhatTheClientReports(page *browsertest.Page) {
+	browsertest.Eval[int](page, `{
+		const parse = JSON.parse;
+		let fell = true;
+		JSON.parse = (text) => {
+			const scene = parse(text);
+			if (!scene.hero) return scene;
+			[scene.hero.bag, scene.fell, fell] = ["rare staff", fell, false];
+			return scene;
+		};
+	}; 0`)
+	page.Until(byID("lines") + ".lastChild.textContent.startsWith('You died') && " + byID("bag") + ".textContent === 'rare staff'")
+}
+
 func leaveAndComeBack(t *testing.T, page *browsertest.Page, zone *clitest.Process) {
 	says := func(text string) string {
 		return fmt.Sprintf("%[1]s?.checkVisibility() && %[1]s.textContent.startsWith(%[2]q)", byID("notice"), text)
 	}
+	joinAgain := func() {
+		t.Helper()
+		page.Until(says("Your hero left the zone"))
+		assert.Equal(t, chineseName, browsertest.Eval[string](page, byID("name")+".value"))
+		page.Do(chromedp.KeyEvent("\r"))
+		page.Until("!" + byID("hud") + ".hidden")
+	}
 	page.Do(chromedp.Reload())
-	page.Until(says("Your hero left the zone"))
-	assert.Equal(t, chineseName, browsertest.Eval[string](page, byID("name")+".value"))
-	page.Do(chromedp.KeyEvent("\r"))
-	page.Until("!" + byID("hud") + ".hidden")
+	joinAgain()
+
+	// Going Back loads the page anew, or shows it as it was left if the browser has kept it.
+	page.Go("http://" + zone.Address() + "/")
+	browsertest.Eval[int](page, "history.back(); 0")
+	joinAgain()
+	browsertest.Eval[bool](page, "dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))")
+	joinAgain()
 	assert.Empty(t, page.Problems())
 
 	zone.Interrupt()

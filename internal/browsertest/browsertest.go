@@ -1,4 +1,4 @@
-// Package browsertest drives headless Chromium. Only tests import it.
+// Package browsertest drives headless Chromium and Firefox. Only tests import it.
 package browsertest
 
 import (
@@ -28,12 +28,13 @@ type Page struct {
 	problems []string
 }
 
-// Open starts a browser with one blank tab, until the test ends. The browser is $CHROMIUM, or is found on the PATH.
+// Open starts Chromium with one blank tab, until the test ends. The browser is $CHROMIUM, or is found on the PATH.
 // Without one the test is skipped, or fails if $CI is "true".
 func Open(tb testing.TB) *Page {
 	tb.Helper()
+	browser := find(tb, "install chromium, or name one in $CHROMIUM", os.Getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(find(tb)), chromedp.WindowSize(1440, 900), chromedp.DisableGPU,
+		chromedp.ExecPath(browser), chromedp.WindowSize(1440, 900), chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		// A test's pages are all on loopback, and the browser's own services stay unreached.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
@@ -45,19 +46,24 @@ func Open(tb testing.TB) *Page {
 	return newPage(allocator, tb)
 }
 
-func find(tb testing.TB) string {
+// find returns the path of the first of some programs that is installed.
+func find(tb testing.TB, advice string, names ...string) string {
 	tb.Helper()
-	for _, name := range []string{os.Getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"} {
+	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	const message = "this test needs a browser: install chromium, or name one in $CHROMIUM"
-	if os.Getenv("CI") == "true" {
-		tb.Fatal(message)
-	}
-	tb.Skip(message)
+	skipUnlessCI(tb, advice)
 	return ""
+}
+
+func skipUnlessCI(tb testing.TB, advice string) {
+	tb.Helper()
+	if os.Getenv("CI") == "true" {
+		tb.Fatal("to run this test, " + advice)
+	}
+	tb.Skip("to run this test, " + advice)
 }
 
 // Tab opens another tab of the same browser, for a subtest.
