@@ -168,8 +168,13 @@ func (c *Clock) isEarly(at time.Duration, held bool) bool {
 }
 
 // requestTime returns the time at which the server judges a request that the client dates at.
-func (c *Clock) requestTime(at time.Duration) time.Duration {
+func (c *Clock) requestTime(at time.Duration, isPaced bool) time.Duration {
 	now := c.Now()
+	if isPaced {
+		// The server has made this request wait, which must not be taken for latency.
+		c.latest, c.skew = now, min(c.skew, now-at)
+		return now
+	}
 	if c.driven {
 		// Requests whose moves a stall has lost keep their distance from each other.
 		c.latest = max(now-min(max(c.reached-at, 0), c.end.tick.Delay()), min(c.latest, now))

@@ -6,7 +6,7 @@
 //   - Do it: [Do], or [DoAfter] if it depends on one that is still pending.
 //   - Undo or confirm what a handler did: [Window.Attach].
 //   - Show an actor before the server has made it: [Window.Spawn], [End.OnReplace].
-//   - Say why not: [Reason]. Count rejections: [End.Stats].
+//   - Say why not: [Reason]. Have a request that is too soon wait: [Window.Postpone]. Count rejections: [End.Stats].
 //   - Build a predictor that sets its own pace: [Clock].
 //
 // Packages movement and ability are built on this one, and package timeline shows other actors smoothly.

@@ -20,6 +20,9 @@ type serverTrack struct {
 	// queue holds the requests that have yet to run, in the order of their keys.
 	queue []*queuedRequest
 	runs  int
+	// isPacing is set from when a request is postponed until the queue is empty.
+	isPacing bool
+	lateness lateness
 	// paired holds the server's window for each key of the running request, by its index in the chain.
 	paired [1 + maxNested]*Window
 	// unsentAwaited is how many of the ledger's awaited actors have not been through a Send.
@@ -35,7 +38,12 @@ type queuedRequest struct {
 	arrived time.Duration
 	// held is whether it has had to wait for its time.
 	held bool
+	// isPostponed is whether its handler has asked to run again, which it last did at triedAt.
+	isPostponed bool
+	triedAt     time.Duration
 }
+
+func (r *queuedRequest) madeAt() time.Duration { return time.Duration(r.header.At) * Resolution }
 
 // NewServer adds prediction to a server, and enables it on each player's pawn. Call it once, with the world unlocked.
 // It panics if the schema lacks [Items].
@@ -62,6 +70,7 @@ func NewServer(srv *server.Server) *End {
 		for _, t := range e.tracks {
 			t.runs = 0
 			t.clock.calibrate()
+			t.followSkew(e.listened)
 			e.runRequests(t)
 		}
 	})
@@ -156,17 +165,17 @@ func (e *End) runRequests(t *track) {
 	}
 	for len(t.queue) > 0 && t.runs < limit && e.window == nil {
 		r := t.queue[0]
-		if Key(r.header.Key) != t.last.plus(1) {
+		if Key(r.header.Key) != t.last.plus(1) || r.isPostponed && r.triedAt == t.clock.Now() {
 			return
 		}
-		at := time.Duration(r.header.At) * Resolution
-		r.held = t.clock.isEarly(at, r.held) && e.listened-max(r.arrived, t.clock.progressed) < message.MaxLead
+		r.held = t.clock.isEarly(r.madeAt(), r.held) && e.listened-max(r.arrived, t.clock.progressed) < message.MaxLead
 		if r.held || t.dropped || !e.isCurrent(t) {
 			return
 		}
 		t.runs++
-		e.runRequest(t, r, t.clock.requestTime(at))
+		e.runRequest(t, r, t.clock.requestTime(r.madeAt(), t.isPacing))
 		t.queue = slices.DeleteFunc(t.queue, func(r *queuedRequest) bool { return !Key(r.header.Key).follows(t.last) })
+		t.isPacing = t.isPacing && len(t.queue) > 0
 	}
 }
 
@@ -180,7 +189,20 @@ func (e *End) runRequest(t *track, r *queuedRequest, at time.Duration) {
 		// The error is read from the window below, which has one even after a panic.
 		e.server.Try(func() { _ = e.runAtServer(w, r.body) })
 	}
+	if w.err == nil && !t.isPacing {
+		t.lateness.note(t.clock.Now() - r.madeAt())
+	}
+	if w.err != nil && w.isPostponed {
+		r.isPostponed, r.triedAt, t.isPacing = true, t.clock.Now(), true
+	} else {
+		e.answer(t, w)
+	}
+	clear(t.paired[:])
+}
 
+// answer ends the keys of a request that has run.
+func (e *End) answer(t *track, w *Window) {
+	h := w.header
 	l := e.ledgers.Get(t.actor)
 	for _, paired := range t.paired[:1+h.NestedCount] {
 		var reason Reason
@@ -198,7 +220,6 @@ func (e *End) runRequest(t *track, r *queuedRequest, at time.Duration) {
 		}
 	}
 	t.last = w.key.plus(int(h.NestedCount))
-	clear(t.paired[:])
 	e.server.Flush(t.actor)
 }
 

@@ -29,7 +29,9 @@ type Window struct {
 	spawns     uint16
 
 	open, requested, sent, ended bool
-	err                          error
+	// isPostponed is set if the server is to run the request again, should the handler fail.
+	isPostponed bool
+	err         error
 }
 
 // SideEffect is something that a handler did, or has put off. Exactly one of its hooks runs, once. Either may be nil.
@@ -74,7 +76,7 @@ func (w *Window) Player() *server.Player {
 }
 
 // Time returns when the action was made, on the actor's [Clock]. Judge cooldowns and rates by it: latency does not
-// change the time between two actions, and a lying client gains at most 250 ms in all.
+// change the time between two actions, and a lying client gains at most 250 ms in all. For outages, see [Window.Postpone].
 func (w *Window) Time() time.Duration { return w.time }
 
 // Pending reports whether the key has yet to end. It is false as soon as the world holds the results, even in a hook

@@ -17,6 +17,7 @@ type clientState struct {
 	// ordered has the replicas in the order that their actors came, and touched those that hooks may need to hear of.
 	ordered, touched []*replica
 	predictedCues    []predictedCue
+	arrivedCues      []arrivedCue
 	// echoing is set while the owner runs a stage that the server initiated.
 	echoing bool
 }
@@ -45,6 +46,9 @@ type predictedSet struct {
 	view    set
 	applied int
 	stale   bool
+	// behind has the abilities with a pending cast that the view shows to be too soon.
+	behind   bits
+	arrivals []arrival
 	// isNew is set until the abilities that were running when the clock began have been looked at.
 	isNew bool
 }
@@ -61,7 +65,7 @@ func (f *predictedSet) at(now time.Duration) *set {
 		count--
 	}
 	if f.stale || count < f.applied {
-		f.view, f.applied, f.stale = f.received, 0, false
+		f.view, f.applied, f.stale, f.behind = f.received, 0, false, bits{}
 		for _, a := range f.local.effects() {
 			f.view.put(a)
 		}
@@ -127,8 +131,9 @@ func (s *System) refresh(r *replica) {
 		for _, local := range f.local.runs() {
 			r.rejected.set(int(local.Ability), true)
 		}
-		f.clock, f.local, f.isNew = clock, set{}, true
+		f.clock, f.local, f.isNew, f.arrivals = clock, set{}, true, nil
 	}
+	f.noteArrivals(received, s.end.Now(r.entity))
 	f.received, f.stale = *received, true
 	f.edits = slices.DeleteFunc(f.edits, func(e edit) bool { return !e.window.Pending() })
 
@@ -220,8 +225,7 @@ func (s *System) reportTouched() {
 				continue
 			}
 			now := s.end.Now(r.entity)
-			state := r.own.at(now)
-			d.new, d.cancelled = state.outward(s.rules, now), state.Cancelled
+			d.new, d.cancelled = r.own.nextReport(s.rules, now), r.own.at(now).Cancelled
 			d.cancelled.include(&r.rejected)
 		}
 		if !r.everReported {

@@ -6,15 +6,17 @@ import (
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/callback"
+	"github.com/cellcast/cellcast/prediction/internal/cuelog"
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/wire"
 )
 
 // CuePhase says what has happened to a cue.
 type CuePhase uint8
 
 const (
-	// Fired is a one-shot cue. It is sent unreliably, and a rejection cannot take it back.
+	// Fired is a one-shot cue. A rejection cannot take it back.
 	Fired CuePhase = iota
 	// Started is a lasting cue that has just begun.
 	Started
@@ -31,38 +33,54 @@ type CueEvent struct {
 	Phase CuePhase
 }
 
-// cueCall carries a one-shot cue. One that was fired under a key goes to the owner separately, with that key.
+// firedCue is a one-shot cue. Keyed says that it was fired under a key, so that the owner may have predicted it.
+type firedCue struct {
+	Cue   uint8
+	Keyed bool
+}
+
+type cueLog = cuelog.Log[firedCue]
+
+// cueCall has an actor's log sent at once, even if the actor is dormant or seldom updated. It repeats the cue, since the
+// log is not sent if the actor is destroyed in the same tick.
 type cueCall struct {
-	Cue       uint8
-	SkipOwner bool
-	Key       prediction.Key
+	Cue   uint8
+	Keyed bool
+	// Total is the log's with this cue, or zero if the actor had no log.
+	Total uint16
 }
 
-// predictedCue is one that the server's copy must not fire again.
+type actorCue struct {
+	actor ecs.Entity
+	firedCue
+}
+
+// arrivedCue is one of the server's that a client has yet to play.
+type arrivedCue struct {
+	actorCue
+	tick wire.Tick
+}
+
+// predictedCue is one that the server's copy must not fire again. That copy comes in the update that ends its key.
 type predictedCue struct {
-	clock *prediction.Clock
-	call  cueCall
+	actorCue
+	window *prediction.Window
 }
-
-const maxPredictedCues = 1024
 
 // Cue fires a one-shot cue on the actor. From the server it reaches every client that has the actor, unless that client
 // predicted it. At a client, outside any ability or window, it is only local. It panics if the cue is not in the rules.
 func (a Actor) Cue(cue Cue) {
 	s, w := a.system, a.system.end.Window()
-	call := cueCall{Cue: uint8(s.rules.cues.of(cue))}
-	if w != nil && w.Actor() == a.entity {
-		call.Key = w.Key()
-	}
+	fired := actorCue{a.entity, firedCue{uint8(s.rules.cues.of(cue)), w != nil && w.Actor() == a.entity && w.Key() != 0}}
 	switch {
 	case s.isServer() && w != nil:
-		attach(w, prediction.SideEffect{OnCatchUp: func() { s.sendCue(a.entity, call) }})
+		attach(w, prediction.SideEffect{OnCatchUp: func() { s.sendCue(fired) }})
 	case s.isServer():
-		s.sendCue(a.entity, call)
-	case call.Key != 0:
-		s.predictCue(w, call)
+		s.sendCue(fired)
+	case fired.Keyed:
+		s.predictCue(w, fired)
 	case w == nil && !s.echoing:
-		s.fire(a.entity, call)
+		s.fire(fired)
 		s.report()
 	}
 }
@@ -70,58 +88,100 @@ func (a Actor) Cue(cue Cue) {
 // attach adds a side effect to a window that is known to be open, and so cannot fail.
 func attach(w *prediction.Window, effect prediction.SideEffect) { _ = w.Attach(effect) }
 
-func (s *System) fire(entity ecs.Entity, call cueCall) {
-	if int(call.Cue) < len(s.rules.cues.all) && s.onCue.Len() > 0 {
-		s.events = append(s.events, func() {
-			if ecs.Alive(s.world, entity) {
-				callback.TryEach(&s.runner, &s.onCue, CueEvent{entity, s.rules.cues.all[call.Cue], Fired})
-			}
-		})
+func (s *System) fire(c actorCue) {
+	if int(c.Cue) < len(s.rules.cues.all) && s.onCue.Len() > 0 {
+		s.events = append(s.events, func() { s.runCueHooks(c) })
 	}
 }
 
-// sendCue ignores errors, which mean that there is nobody to tell.
-func (s *System) sendCue(entity ecs.Entity, call cueCall) {
-	s.fire(entity, call)
-	_ = server.Multicast(s.end.Server(), s.rules.cueToAll, entity, cueCall{Cue: call.Cue, SkipOwner: call.Key != 0})
-	if call.Key != 0 {
-		_ = server.CallOn(s.end.Server(), s.rules.cueToOwner, entity, call)
+func (s *System) runCueHooks(c actorCue) {
+	if ecs.Alive(s.world, c.actor) {
+		callback.TryEach(&s.runner, &s.onCue, CueEvent{c.actor, s.rules.cues.all[c.Cue], Fired})
 	}
 }
 
-func (s *System) predictCue(w *prediction.Window, call cueCall) {
-	predicted := predictedCue{s.end.Clock(w.Actor()), call}
-	if len(s.predictedCues) == maxPredictedCues {
-		s.predictedCues = slices.Delete(s.predictedCues, 0, 1)
+func (s *System) sendCue(c actorCue) {
+	s.fire(c)
+	call := cueCall{Cue: c.Cue, Keyed: c.Keyed}
+	if !s.logs.Has(c.actor) {
+		s.unlogged = append(s.unlogged, c)
+	} else if !ecs.Has(s.world, c.actor, s.ghostID) {
+		s.log(c)
+		call.Total = s.logs.Get(c.actor).Total
 	}
-	s.predictedCues = append(s.predictedCues, predicted)
-	attach(w, prediction.SideEffect{OnReject: func(error) { s.takeCue(predicted) }})
+	// An error means that there is nobody to tell.
+	_ = server.Multicast(s.end.Server(), s.rules.cueCall, c.actor, call)
+}
+
+func (s *System) log(c actorCue) {
+	srv := s.end.Server()
+	s.logs.Get(c.actor).Add(c.firedCue, srv.Tick(), srv.TickInterval())
+}
+
+// startLogs gives a log to each actor that has had its first cue, which may have been while the world was locked.
+func (s *System) startLogs() {
+	for _, c := range s.unlogged {
+		if !ecs.Alive(s.world, c.actor) || ecs.Has(s.world, c.actor, s.ghostID) {
+			continue
+		}
+		if !s.logs.Has(c.actor) {
+			ecs.Add(s.world, c.actor, s.logs.ID())
+		}
+		s.log(c)
+	}
+	s.unlogged = s.unlogged[:0]
+}
+
+func (s *System) predictCue(w *prediction.Window, c actorCue) {
+	s.predictedCues = append(s.predictedCues, predictedCue{c, w})
 	s.events = append(s.events, func() {
 		// The handler may have failed since.
 		if w.Err() == nil {
-			callback.TryEach(&s.runner, &s.onCue, CueEvent{w.Actor(), s.rules.cues.all[call.Cue], Fired})
+			s.runCueHooks(c)
 		}
 	})
-}
-
-func (s *System) takeCue(predicted predictedCue) bool {
-	at := slices.Index(s.predictedCues, predicted)
-	if at >= 0 {
-		s.predictedCues = slices.Delete(s.predictedCues, at, at+1)
-	}
-	return at >= 0
 }
 
 func (s *System) listenForCues() {
 	cl := s.end.Client()
-	client.HandleMulticast(cl, s.rules.cueToAll, func(r client.Request, call cueCall) {
-		if !call.SkipOwner || !s.owns(r.Target) {
-			s.fire(r.Target, call)
+	client.OnChange(cl, func(c client.Change[cueLog]) {
+		for cue, tick := range c.New.Since(&c.Old, c.Tick, cl.TickInterval()) {
+			s.arrivedCues = append(s.arrivedCues, arrivedCue{actorCue{c.Entity, cue}, tick})
 		}
 	})
-	client.Handle(cl, s.rules.cueToOwner, func(r client.Request, call cueCall) {
-		if !s.takeCue(predictedCue{s.end.Clock(r.Target), call}) {
-			s.fire(r.Target, call)
+	client.HandleMulticast(cl, s.rules.cueCall, func(r client.Request, call cueCall) {
+		if log := s.logs.Get(r.Target); log == nil || call.Total != 0 && int16(call.Total-log.Total) > 0 {
+			s.arrivedCues = append(s.arrivedCues, arrivedCue{actorCue{r.Target, firedCue{call.Cue, call.Keyed}}, cl.ServerTick()})
 		}
 	})
+	cl.OnSpawn(func(spawn client.Spawn) {
+		// These were fired before the client had the actor.
+		s.arrivedCues = slices.DeleteFunc(s.arrivedCues, func(c arrivedCue) bool { return c.actor == spawn.Entity && c.tick < spawn.Tick })
+	})
+	cl.OnDespawn(func(d client.Despawn) {
+		// An actor's last cues are played while the game can still read where it is.
+		if slices.ContainsFunc(s.arrivedCues, func(c arrivedCue) bool { return c.actor == d.Entity }) {
+			s.fireArrived()
+			s.report()
+		}
+	})
+	cl.AfterReceive(func() {
+		s.fireArrived()
+		s.predictedCues = slices.DeleteFunc(s.predictedCues, func(p predictedCue) bool { return !p.window.Pending() })
+	})
+}
+
+// fireArrived fires the server's cues, except those that the client has predicted.
+func (s *System) fireArrived() {
+	for _, c := range s.arrivedCues {
+		at := slices.IndexFunc(s.predictedCues, func(p predictedCue) bool {
+			return p.actorCue == c.actorCue && !p.window.Pending() && p.window.Err() == nil
+		})
+		if at >= 0 {
+			s.predictedCues = slices.Delete(s.predictedCues, at, at+1)
+		} else {
+			s.fire(c.actorCue)
+		}
+	}
+	s.arrivedCues = s.arrivedCues[:0]
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction"
+	"github.com/cellcast/cellcast/prediction/internal/cuelog"
 )
 
 const (
@@ -43,8 +44,7 @@ type Rules struct {
 	// abilityRules has each ability's. An ability's cooldown is the effect whose number is maxNames more than its own.
 	abilityRules []abilityRule
 
-	cueToAll   rep.Multicast[cueCall]
-	cueToOwner rep.ClientRPC[cueCall]
+	cueCall rep.Multicast[cueCall]
 }
 
 type effectRule struct {
@@ -104,9 +104,8 @@ func NewRules(all ...Declaration) *Rules {
 	// A checksum of the rules goes in a call's name, so that the schema's fingerprint differs when the rules do.
 	sum := crc32.ChecksumIEEE(fmt.Appendf(nil, "%q%q%q%q%v%v%v", r.tags.all, r.cues.all, r.effects.names(),
 		r.abilities.names(), r.bounds, r.effectRules, r.abilityRules))
-	r.cueToAll = rep.NewMulticast[cueCall](fmt.Sprintf("ability.rules.%08x", sum), rep.Unreliable())
-	r.cueToOwner = rep.NewClientRPC[cueCall]("ability.cue", rep.Unreliable())
-	r.item = rep.Bundle(append(items, rep.Exact(setComponent, r.cueToAll, r.cueToOwner))...)
+	r.cueCall = rep.NewMulticast[cueCall](fmt.Sprintf("ability.rules.%08x", sum), rep.Unreliable())
+	r.item = rep.Bundle(append(items, rep.Exact(setComponent, r.cueCall), cuelog.Item[firedCue]("ability"))...)
 	return r
 }
 

@@ -29,6 +29,8 @@ type serverState struct {
 	found      []ecs.Entity
 	tick       stall.Meter
 	echoQueues []echoQueue
+	// unlogged has this tick's cues on actors that have no log yet.
+	unlogged []actorCue
 }
 
 func (s *System) startServer() {
@@ -63,6 +65,7 @@ func (s *System) startServer() {
 		s.endRunsOfDestroyed()
 		s.report()
 		s.resendEchoes()
+		s.startLogs()
 		for _, entity := range s.find(s.followOwner) {
 			s.end.Enable(entity)
 			s.followOwner(entity, s.sets.Get(entity))
@@ -267,19 +270,20 @@ func (s *set) redate(clock *prediction.Clock, grace time.Duration) {
 	if clock.Driven() {
 		slack = 0
 	}
-	redate := func(span *span, slack time.Duration) {
-		if span.Length != Infinite && (span.Start-span.From-skew).Abs() > slack {
+	redate := func(span *span, ahead, behind time.Duration) {
+		if late := span.Start - span.From - skew; span.Length != Infinite && (late > behind || late < -ahead) {
 			span.From = span.Start - skew
 		}
 	}
+	// An owner for whom a span ended more than the grace too soon would be rejected.
 	for i := range s.effects() {
 		if a := &s.Effects[i]; a.isCooldown() {
-			redate(&a.Span, slack+grace)
+			redate(&a.Span, slack+grace, grace)
 		} else {
-			redate(&a.Span, slack)
+			redate(&a.Span, slack, min(slack, grace))
 		}
 	}
 	for i := range s.runs() {
-		redate(&s.Runs[i].Span, slack+grace)
+		redate(&s.Runs[i].Span, slack+grace, grace)
 	}
 }

@@ -26,6 +26,8 @@ type stage struct {
 	now    time.Duration
 	// early is how long before it was due the stage runs.
 	early time.Duration
+	// isPostponed is set if the order has failed, and the server is to try it again.
+	isPostponed bool
 }
 
 // check returns why an ability cannot be activated, or else how much of its cooldown the grace forgives.
@@ -43,7 +45,7 @@ func (a Actor) check(number int, allowed time.Duration) (early time.Duration, er
 		return 0, ErrRunning
 	case tags.and(rule.blockedBy) != bits{} || tags.and(rule.requires) != rule.requires:
 		return 0, ErrBlocked
-	case early > allowed:
+	case early > allowed || a.system.isBehind(a.entity, number):
 		return 0, ErrCooldown
 	case state.RunCount == maxRunning || rule.cooldown > 0 && !state.hasRoom(cooldownOf(number)):
 		return 0, ErrFull
@@ -87,10 +89,14 @@ func (st *stage) cooldown(length time.Duration) active {
 // activate checks the ability, and applies its cost and cooldown.
 func (st *stage) activate() (err error) {
 	st.early, err = st.check(st.number, st.allowance())
+	if errors.Is(err, ErrCooldown) || errors.Is(err, ErrBlocked) {
+		st.postpone()
+	}
 	if err != nil {
 		return err
 	}
 	cooldown := st.cooldown(st.rule.cooldown)
+	st.watchBacklog(st.isHeldBack)
 	st.change(func(s *set) {
 		s.execute(st.system.rules, st.rule.cost, 1)
 		if st.rule.cooldown > 0 {
@@ -106,8 +112,15 @@ func (st *stage) resume(waiting run, verb message.Verb, next uint16) error {
 	if verb == message.Expire {
 		st.early = max(waiting.Span.left(st.now), 0)
 	}
-	if st.early > st.allowance() || verb == message.Continue && !waiting.Awaiting {
+	if st.early > st.allowance() {
+		st.postpone()
 		return ErrTooEarly
+	}
+	if verb == message.Continue && !waiting.Awaiting {
+		return ErrTooEarly
+	}
+	if verb == message.Expire {
+		st.watchBacklog(st.isStillWaiting)
 	}
 	// The time by which the stage is early becomes a cooldown, so that a client gains nothing by it.
 	owed := st.cooldown(0)
@@ -169,7 +182,11 @@ func (st *stage) begin(verb message.Verb, next uint16) error {
 	}
 	if st.Authority() && (st.window.Player() != nil || waiting.Awaiting || verb == message.Expire) {
 		// Attached first, this runs after the stage's own changes have been undone.
-		attach(st.window, prediction.SideEffect{OnReject: func(error) { st.cancel() }})
+		attach(st.window, prediction.SideEffect{OnReject: func(error) {
+			if !st.isPostponed {
+				st.cancel()
+			}
+		}})
 	}
 	return st.resume(waiting, verb, next)
 }
@@ -189,6 +206,9 @@ func (a *Ability[T]) carryOut(actor Actor, w *prediction.Window, order message.O
 	}
 	known := true
 	if order.Verb == message.Expire {
+		if st.hasRunAlready(order.Stage) {
+			return nil
+		}
 		order.Data, known = a.waitingData(actor)
 	}
 	if err := st.begin(order.Verb, order.Stage); err != nil || order.Verb == message.Cancel {

@@ -119,7 +119,7 @@ func TestStagesArePredicted(t *testing.T) {
 	})
 }
 
-// GAS-4: the server waits 1 s for a window that is due, then goes on, and the late one changes nothing.
+// GAS-4: the server waits 1 s for a window that is due, then goes on, and the late one is accepted and changes nothing.
 func TestServerGoesOnWithoutTheClient(t *testing.T) {
 	bothClocks(t, 1, scenario.Slow, func(t *testing.T, g *game) {
 		g.script(channel, func(cast *ability.Cast, data Script) {
@@ -136,7 +136,7 @@ func TestServerGoesOnWithoutTheClient(t *testing.T) {
 		require.InDelta(t, 1.55, g.server.when[1].Sub(g.server.when[0]).Seconds(), 0.15)
 		g.cl.Link.SetConditions(scenario.Slow, scenario.Slow)
 		g.settle()
-		require.Equal(t, []error{ability.ErrNotRunning}, g.client.reasons)
+		require.Empty(t, g.client.reasons)
 		require.Equal(t, []int{1, 1}, []int{g.truth.Stacks(ward), g.me.Stacks(ward)})
 	})
 }

@@ -19,6 +19,7 @@ type System struct {
 	rules *Rules
 	world *ecs.World
 	sets  ecs.Map[set]
+	logs  ecs.Map[cueLog]
 
 	// progress holds what a running ability's next stage needs and a component cannot hold.
 	progress map[runID]progress
@@ -58,6 +59,7 @@ type progress struct {
 func NewSystem(end *prediction.End, rules *Rules) *System {
 	world := end.World()
 	s := &System{end: end, rules: rules, world: world, sets: ecs.NewMap[set](world), progress: map[runID]progress{}}
+	s.logs = ecs.NewMap[cueLog](world)
 	s.runner = callback.Runner{World: world, Server: end.Server(), Client: end.Client()}
 	ecs.SetResource(world, s)
 	for _, a := range rules.abilities.all {

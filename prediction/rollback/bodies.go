@@ -74,6 +74,7 @@ func (c *Client[State, Input]) watchBodies() {
 			b.teleported = true
 		}
 	})
+	client.OnChange(cl, c.confirmCues)
 	// An actor of the map that starts dormant comes with no state, and keeps what the client's own map gave it.
 	cl.OnSpawn(func(spawn client.Spawn) { c.confirm(spawn.Entity, spawn.Tick) })
 	cl.OnDespawn(func(despawn client.Despawn) { c.forget(despawn.Entity) })

@@ -19,7 +19,7 @@ const (
 )
 
 // SetInput sets the input of a local player's pawn, from the next [Client.Advance] until it is set again. A tick takes
-// the input of its last frame, except that an exported bool is true if it was in any of its frames. So a press is not
+// the input of its last frame, except that a bool is true if it was in any of its frames. So a press is not
 // lost however short it is.
 //
 // SetInput returns [prediction.ErrUnavailable] if no local player drives the pawn yet, which a game may ignore.
@@ -123,8 +123,9 @@ func (b *buttons[Input]) init() {
 
 func (b *buttons[Input]) find(latest, earlier reflect.Value) {
 	switch kind := latest.Kind(); {
-	case kind == reflect.Bool && latest.CanSet():
-		b.pairs = append(b.pairs, [2]reflect.Value{latest, earlier})
+	case kind == reflect.Bool:
+		// Unexported fields are sent too, and only this makes them settable.
+		b.pairs = append(b.pairs, [2]reflect.Value{reflect.NewAt(latest.Type(), latest.Addr().UnsafePointer()).Elem(), earlier})
 	case kind == reflect.Struct:
 		for i := range latest.NumField() {
 			b.find(latest.Field(i), earlier.Field(i))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/prediction/internal/cuelog"
 )
 
 // Config describes a simulation. Distances are in the game's units, and the defaults suit metres.
@@ -71,10 +72,11 @@ func New[State, Input comparable](name string, config Config[State, Input], opti
 		inputs: rep.NewServerRPC[batch[Input]](name+".inputs", rep.Unreliable()),
 		echoes: rep.NewChannel[echo](name+".echo", rep.Unreliable()),
 	}
-	m.item = rep.Exact(m.inputs, m.echoes,
+	predicted := rep.Exact(m.inputs, m.echoes,
 		rep.Component[State](name, options...),
 		rep.Component[relay[State, Input]](name+".relay", rep.When(rep.SimulatedOnly)),
 		rep.Component[mark[State]](name+".mark"))
+	m.item = rep.Bundle(predicted, cuelog.Item[loggedCue[State]](name))
 	return m
 }
 

@@ -194,6 +194,7 @@ func (s *Server[State, Input]) runTick() {
 		b.state, b.moved = state, state != b.state
 		s.setState(b.entity, state)
 	}
+	s.logCues(cues)
 	for _, cue := range cues {
 		callback.TryEach(&s.runner, &s.onCue, cue.Cue)
 	}
