@@ -135,8 +135,9 @@ func (c *Client[State, Input]) find(entity ecs.Entity) *pawn[State, Input] {
 // Move moves a pawn now, by an input held for the time since the last frame. Call it every frame, with a zero input if
 // there is none: the pawn's effects and cooldowns run in the time of its moves. It may be called inside a query.
 //
-// A long frame becomes two moves, and what is past those is lost. Move returns [prediction.ErrUnavailable] if no local
-// player drives the pawn yet, and [ErrStalled] if the server has stopped answering; a game may ignore both.
+// A long frame becomes several moves, up to [Config.MaxLead] of them: the server has stepped the pawn for the rest.
+// Move returns [prediction.ErrUnavailable] if no local player drives the pawn yet, and [ErrStalled] if the server has
+// stopped answering; a game may ignore both.
 // It panics if the model has bases and [Client.ViewBases] has not been called.
 func (c *Client[State, Input]) Move(entity ecs.Entity, input Input, elapsed time.Duration) error {
 	if c.model.hasBases() && c.view == nil {
@@ -147,12 +148,12 @@ func (c *Client[State, Input]) Move(entity ecs.Entity, input Input, elapsed time
 		return prediction.ErrUnavailable
 	}
 	input = c.inputs.Round(input)
-	elapsed = min(max(elapsed, 0), 2*MaxMove)
+	elapsed = min(max(elapsed, 0), c.model.config.MaxLead)
 	switch {
 	case p.verdict.Ahead:
 		elapsed -= elapsed / pacing
 	case p.verdict.Behind:
-		elapsed = min(elapsed+elapsed/pacing, 2*MaxMove)
+		elapsed = min(elapsed+elapsed/pacing, c.model.config.MaxLead)
 	}
 	// The frame's time is taken first, so that none is owed after an error or a panic.
 	left := (p.spare + elapsed).Truncate(prediction.Resolution)

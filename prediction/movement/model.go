@@ -135,7 +135,7 @@ func New[State comparable, Input any](name string, config Config[State, Input], 
 		panic(fmt.Sprintf("cellcast: movement %q has a negative setting; leave it zero for the default", name))
 	}
 	config.Tolerance, config.SnapDistance = cmp.Or(config.Tolerance, 0.02), cmp.Or(config.SnapDistance, 4)
-	config.Smoothing = cmp.Or(config.Smoothing, 100*time.Millisecond)
+	config.Smoothing, config.MaxLead = cmp.Or(config.Smoothing, 100*time.Millisecond), max(config.MaxLead, 2*MaxMove)
 	config.Reach, config.MaxRewind = cmp.Or(config.Reach, 4), cmp.Or(config.MaxRewind, time.Second)
 
 	m := &Model[State, Input]{name: name, config: config}

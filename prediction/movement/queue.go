@@ -169,13 +169,20 @@ func (s *Server[State, Input]) answer(d *driver[State, Input], m *queued[Input])
 func (s *Server[State, Input]) run(d *driver[State, Input], move Move[Input], seen *sight) {
 	s.adoptGameWrite(d)
 	move.Pawn = d.pawn
-	from := d.current.anchor.base
+	from := d.current.anchor
 	if s.model.hasBases() {
-		d.sights.limit(s.paths, seen, from, s.lastTick())
+		d.sights.limit(s.paths, seen, from.base, s.lastTick())
 	}
 	s.write(d, s.tryStep(d.current, move, seen))
 	if s.model.hasBases() {
-		d.sights.note(s.paths, seen, from, d.current.anchor.base, move.Duration)
+		d.sights.note(s.paths, seen, from.base, d.current.anchor.base, move.Duration)
+	}
+	if from.base != d.current.anchor.base {
+		if base, there := s.paths.find(from.base, seen); there {
+			// The move has carried the pawn this far.
+			from.pose = base.Pose
+		}
+		s.hideChangeOfBase(d, from, d.current)
 	}
 	d.clock.Advance(move.Duration)
 }

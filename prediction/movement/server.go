@@ -58,10 +58,11 @@ type driver[State, Input any] struct {
 	// current is what the moves have left, and placed is that with its base where the base is now.
 	current, placed snapshot[State]
 	// shown is what the pawn's component was last set to. Any other value was written by the game.
-	shown  State
-	sights sightLimits
-	queue  []queued[Input]
-	newest int64
+	shown     State
+	sights    sightLimits
+	smoothing smoothing[State]
+	queue     []queued[Input]
+	newest    int64
 	// reached is the client's time after the last move that was answered.
 	reached time.Duration
 	// missedAt is the last move that had been answered when the budget last missed one, and missedReached its reached.
@@ -128,6 +129,7 @@ func (s *Server[State, Input]) OnExcess(hook func(Excess)) (remove func()) {
 func (s *Server[State, Input]) Teleport(pawn ecs.Entity) {
 	if d := s.byPawn[pawn]; d != nil {
 		d.verdict.Teleports++
+		d.smoothing.stop()
 		d.correct()
 	}
 }
@@ -171,11 +173,10 @@ func (s *Server[State, Input]) publish() {
 		if !d.current.anchor.base.IsZero() {
 			// The game has moved the base since the pawn's last move.
 			s.write(d, d.current)
-			// A rider that was shown late would be drawn behind its base.
-			s.stamper.Restart(&d.pacing, d.pawn, d.clock.Now(), d.shown)
+			s.smooth(d, s.stamper.Ride(&d.pacing, d.pawn, d.clock.Now(), d.shown))
 		} else {
 			s.prepareCrossing(d)
-			s.stamper.Stamp(&d.pacing, d.pawn, d.clock.Now(), d.shown)
+			s.stamper.Stamp(&d.pacing, d.pawn, d.clock.Now(), s.smooth(d, 0))
 		}
 		if d.verdict.Correcting {
 			s.describeCorrection(d)
@@ -216,7 +217,7 @@ func (s *Server[State, Input]) addDriver(p *server.Player, pawn ecs.Entity) {
 		return
 	}
 	// A slow server must be able to run a whole tick's moves.
-	limit := max(s.model.config.MaxLead, 2*MaxMove, 3*s.server.TickInterval())
+	limit := max(s.model.config.MaxLead, 3*s.server.TickInterval())
 	owed := max(s.owed[debtor{player: p}], s.owed[debtor{pawn: pawn}])
 	d := &driver[State, Input]{player: p, pawn: pawn, clock: clock, budget: newBudget(limit, owed)}
 	if v := s.verdicts.Get(pawn); clock.AwaitsDriver() && v != nil && v.carried.isSet {

@@ -27,6 +27,16 @@ func (s *Server[State, Input]) followBases() {
 		}
 		s.paths.sweep(s.lastTick())
 	})
+	s.server.AfterSend(func() {
+		for _, d := range s.drivers {
+			s.unsmooth(d)
+		}
+	})
+	s.server.OnLeave(func(l *server.Leave) {
+		if d := s.byPawn[l.Player.Pawn()]; d != nil {
+			s.unsmooth(d)
+		}
+	})
 	s.server.AddNode(func(g *server.Gather) {
 		if d := s.byPawn[g.Player.Pawn()]; d != nil {
 			g.List(d.current.anchor.base)

@@ -98,9 +98,13 @@ func (s *stepper[State, Input]) carried(from snapshot[State], to Pose) snapshot[
 	if from.anchor.pose == to {
 		return from
 	}
-	s.scratch = from.state
-	s.model.config.Carry(&s.scratch, from.anchor.pose.shiftTo(to))
-	return snapshot[State]{s.confine(s.scratch), anchor{from.anchor.base, to}}
+	return snapshot[State]{s.shifted(from.state, from.anchor.pose.shiftTo(to)), anchor{from.anchor.base, to}}
+}
+
+func (s *stepper[State, Input]) shifted(state State, shift Pose) State {
+	s.scratch = state
+	s.model.config.Carry(&s.scratch, shift)
+	return s.confine(s.scratch)
 }
 
 // altered applies a change. If that gives the pawn another base, the base carries it from the end of the next move.

@@ -28,6 +28,9 @@ func (s *Server[State, Input]) adopt(d *driver[State, Input], state State) {
 	} else if pose, there := s.presentPose(base); there {
 		to.anchor = anchor{base, pose}
 	}
+	if base != d.placed.anchor.base {
+		d.smoothing.stop()
+	}
 	s.write(d, to)
 	d.correct()
 }
@@ -72,11 +75,16 @@ func (s *Server[State, Input]) alter(w *prediction.Window, change func(*State)) 
 		}
 		return err
 	}
+	s.unsmooth(d)
 	s.adoptGameWrite(d)
 	before := d.current
-	err := w.Attach(prediction.SideEffect{OnReject: func(error) { s.write(d, before) }})
+	replace := func(to snapshot[State]) {
+		s.hideChangeOfBase(d, d.current.anchor, to)
+		s.write(d, to)
+	}
+	err := w.Attach(prediction.SideEffect{OnReject: func(error) { replace(before) }})
 	if err == nil {
-		s.write(d, s.altered(before, change))
+		replace(s.altered(before, change))
 	}
 	return err
 }

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// step is the unit of a delay, and maxDelay the most by which a state is shown late. Its steps are in the tag of Stamp.
+	// step is the unit of a delay, and MaxDelay the most by which a state is shown late. Its steps are in the tag of Stamp.
 	step     = 4 * time.Millisecond
-	maxDelay = 31 * step
+	MaxDelay = 31 * step
 	// A delay that has not been needed for between one window and two is given back, by playing 1/drainShare faster.
 	window     = 2 * time.Second
 	drainShare = 50
@@ -77,14 +77,7 @@ func (s *Stamper[State]) measureTick() {
 
 // Stamp dates a pawn's state, which it has reached at a time of its own clock. Call it once a tick, before the Send.
 func (s *Stamper[State]) Stamp(p *Pawn[State], pawn ecs.Entity, played time.Duration, state State) {
-	interval, stamp := s.server.TickInterval(), s.stamps.Get(pawn)
-	if stamp == nil {
-		s.Restart(p, pawn, played, state)
-		return
-	}
-	moved := min(max(played-p.played, 0), time.Second) * interval / max(s.meanTick, interval)
-	p.played = played
-	p.advance(moved, interval)
+	interval, stamp := s.server.TickInterval(), s.play(p, pawn, played, state)
 	if state == p.state {
 		// The state stays due when it was. Counting down keeps packets coming until then, and after that nothing is sent.
 		stamp.Delay = uint8(max(stamp.Duration()-interval, 0) / step)
@@ -97,15 +90,32 @@ func (s *Stamper[State]) Stamp(p *Pawn[State], pawn ecs.Entity, played time.Dura
 	}
 }
 
-// Restart is called in place of Stamp, to have a state shown at its own tick.
-func (s *Stamper[State]) Restart(p *Pawn[State], pawn ecs.Entity, played time.Duration, state State) {
-	*p = Pawn[State]{state: state, played: played}
-	s.stamps.Set(pawn, Stamp[State]{})
+// Ride is called in place of Stamp for a pawn on a base, which a late state would be drawn behind. It runs the stamp down,
+// and returns the rest of the delay, by which the caller must hold back the pawn's own steps.
+func (s *Stamper[State]) Ride(p *Pawn[State], pawn ecs.Entity, played time.Duration, state State) time.Duration {
+	stamp := s.play(p, pawn, played, state)
+	p.state = state
+	stamp.Delay -= min(stamp.Delay, 1)
+	return max(p.delay-stamp.Duration(), 0)
+}
+
+// play brings a pawn's delay up to date, and returns its stamp. A pawn that has none starts with no delay.
+func (s *Stamper[State]) play(p *Pawn[State], pawn ecs.Entity, played time.Duration, state State) *Stamp[State] {
+	if !s.stamps.Has(pawn) {
+		*p = Pawn[State]{state: state, played: played}
+		s.stamps.Set(pawn, Stamp[State]{})
+		return s.stamps.Get(pawn)
+	}
+	interval := s.server.TickInterval()
+	moved := min(max(played-p.played, 0), time.Second) * interval / max(s.meanTick, interval)
+	p.played = played
+	p.advance(moved, interval)
+	return s.stamps.Get(pawn)
 }
 
 // Reserve lengthens a pawn's delay by a part of a tick, up to what would cover a coming gap in its moves. Call it before Stamp.
 func (s *Stamper[State]) Reserve(p *Pawn[State], gap time.Duration) {
-	p.delay = max(p.delay, min(p.delay+s.server.TickInterval()/reserveShare, gap, maxDelay))
+	p.delay = max(p.delay, min(p.delay+s.server.TickInterval()/reserveShare, gap, MaxDelay))
 	p.spare = [2]time.Duration{}
 }
 
@@ -123,7 +133,7 @@ func (s *Stamper[State]) Remove(pawn ecs.Entity) { s.stamps.Remove(pawn) }
 // advance adds a tick's moves to the buffer, and takes a tick out of it.
 func (p *Pawn[State]) advance(moved, interval time.Duration) {
 	drained := min(p.spare[0], p.spare[1], interval/drainShare)
-	p.delay = min(max(p.delay+moved-interval-drained, 0), maxDelay)
+	p.delay = min(max(p.delay+moved-interval-drained, 0), MaxDelay)
 	p.spare = [2]time.Duration{min(p.spare[0]-drained, p.delay), p.spare[1] - drained}
 	p.age += interval
 	if p.age >= window {
