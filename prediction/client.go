@@ -49,7 +49,14 @@ func NewClient(cl *client.Client) *End {
 	for _, kind := range cl.Schema().Components {
 		e.replicated[kind] = true
 	}
-	cl.BeforeReceive(func() { e.headStarts.BeforeReceive(e.realTime()) })
+	cl.BeforeReceive(func() {
+		e.headStarts.BeforeReceive(e.realTime())
+		for _, t := range e.tracks {
+			for _, s := range t.standIns {
+				e.headStarts.Watch(s.origins, s.entity)
+			}
+		}
+	})
 	cl.AfterReceive(func() { e.headStarts.AfterReceive(cl) })
 	client.OnChange(cl, func(c client.Change[ledger]) { e.readLedger(c.Entity) })
 	client.OnChange(cl, e.readOrigin)

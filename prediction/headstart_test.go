@@ -147,6 +147,32 @@ func TestProjectileMeetsAWall(t *testing.T) {
 	}
 }
 
+// KEY-13: a projectile whose stand-in the client's own systems stop or destroy at a wall is drawn there, and no further.
+func TestProjectileStaysWhereItsStandInStopped(t *testing.T) {
+	for _, shatters := range []bool{false, true} {
+		g := newShootingRange(t, 1)
+		g.wall, g.shatters = 3, shatters
+		bolts, frames := ecs.NewMap[Bolt](g.cl.World()), 0
+		g.frame = func() {
+			for _, entity := range scenario.All[Bolt](g.cl.World()) {
+				bolt := bolts.Get(entity)
+				if g.cl.Role(entity) != rep.Authority {
+					viewed, _ := g.view.Get(entity)
+					require.InDeltaSlice(t, []float32{3, 3}, []float32{bolt.x, viewed.x}, 0.7)
+					require.LessOrEqual(t, max(bolt.x, viewed.x), float32(3.01))
+					frames++
+				} else if bolt.x >= g.wall && shatters {
+					g.cl.World().RemoveEntity(entity)
+				} else {
+					bolt.x = min(bolt.x, g.wall)
+				}
+			}
+		}
+		g.Run(time.Second)
+		require.Positive(t, frames)
+	}
+}
+
 // KEY-13: a projectile does not step back when its updates stop, are far apart or come together, or when the clock jumps.
 func TestProjectileDoesNotStepBackInAnUpset(t *testing.T) {
 	for name, upset := range map[string]func(*shootingRange){

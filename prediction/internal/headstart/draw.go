@@ -38,7 +38,7 @@ func Draw[T any](t *Tracker, view any, entity ecs.Entity, value T, found bool) (
 		return value, found
 	}
 	if s.inViews[view] == nil {
-		s.inViews[view] = &viewLead{lead: lead{gaps: make([]gap, len(s.numbers)), left: 1}}
+		s.inViews[view] = &viewLead{lead: lead{gaps: make([]gap, len(s.numbers)), left: 1, waits: s.inWorld.waits}}
 	}
 	drawn := value
 	t.fields = appendFloats(t.fields[:0], reflect.ValueOf(&drawn).Elem())

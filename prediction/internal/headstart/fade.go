@@ -30,6 +30,8 @@ type lead struct {
 	// left is the share of it that remains, as of a time.
 	left float64
 	at   time.Duration
+	// waits is set if each move is taken out of it in full, so that the actor stands still.
+	waits bool
 }
 
 // gap is the whole head start in one field, whose last value without it was bare.
@@ -64,6 +66,9 @@ func (l *lead) fade(moved float64, isResting bool, now, gainedIn time.Duration) 
 			}
 		}
 		lost = max(moved/(fadeFactor*length), min(step/float64(longestFade), moved/(2*movedLength)))
+		if l.waits {
+			lost = moved / length
+		}
 	} else if isResting {
 		lost = step / float64(min(fadeFactor*gainedIn, longestFade))
 	}

@@ -2,7 +2,8 @@
 //
 // A stand-in has flown for a round trip by the time that its actor arrives at the muzzle. The actor is given that head
 // start, and then flies a little slower until it has lost it. What counts as position is learnt from the game: it is
-// the numbers, in replicated components, that the client's own systems changed in the stand-in.
+// the numbers, in replicated components, that the client's own systems changed in the stand-in. If they stopped
+// or destroyed the stand-in, as at a wall, the actor waits there until the server's values have come as far.
 package headstart
 
 import (
@@ -75,6 +76,9 @@ type Origin struct {
 	id     ecs.ID
 	values []float64
 	at     time.Duration
+	// last is its newest values, which it has had since movedAt. longestPause is the most time between two of its moves.
+	last                  []float64
+	movedAt, longestPause time.Duration
 }
 
 // Origins notes a new stand-in's components, of the types that replicate.
@@ -84,25 +88,43 @@ func (t *Tracker) Origins(standIn ecs.Entity, replicated map[reflect.Type]bool) 
 	}
 	for _, id := range ecs.AppendIDs(nil, t.world, standIn) {
 		if kind := ecs.TypeOf(t.world, id); replicated[kind] {
-			origins = append(origins, Origin{kind, id, valuesOf(t.fieldsOf(component{standIn, kind}, id)), t.now})
+			values := valuesOf(t.fieldsOf(component{standIn, kind}, id))
+			origins = append(origins, Origin{kind: kind, id: id, values: values, at: t.now, last: slices.Clone(values), movedAt: t.now})
 		}
 	}
 	return origins
 }
 
+// Watch notes where the client's systems have moved a stand-in to. Call it in each frame, after [Tracker.BeforeReceive].
+func (t *Tracker) Watch(origins []Origin, standIn ecs.Entity) {
+	for i := range origins {
+		o := &origins[i]
+		for index, field := range t.fieldsOf(component{standIn, o.kind}, o.id) {
+			if field.Float() != o.last[index] {
+				o.last[index], o.movedAt, o.longestPause = field.Float(), t.now, max(o.longestPause, t.now-o.movedAt)
+			}
+		}
+	}
+}
+
 // Hand gives an actor the head start of the stand-in that it replaces. Call [Tracker.Handed] once the game has seen that.
 func (t *Tracker) Hand(origins []Origin, standIn, actor ecs.Entity) {
+	t.Watch(origins, standIn)
 	for _, o := range origins {
-		last := valuesOf(t.fieldsOf(component{standIn, o.kind}, o.id))
+		last, hasStopped := o.last, t.now-o.movedAt >= 2*o.longestPause || !ecs.Alive(t.world, standIn)
 		s := &start{
 			component: component{actor, o.kind}, id: o.id, since: t.before, age: t.now - o.at,
-			inWorld: lead{left: 1, at: t.now}, inViews: map[any]*viewLead{},
+			inWorld: lead{left: 1, at: t.now, waits: hasStopped}, inViews: map[any]*viewLead{},
 		}
 		fields := t.fieldsOf(s.component, s.id)
 		for i := range min(len(last), len(fields)) {
 			ahead := last[i] - fields[i].Float()
 			if last[i] != o.values[i] && math.Abs(ahead) <= math.MaxFloat64 && s.age > 0 {
-				s.numbers = append(s.numbers, number{index: i, last: last[i], velocity: (last[i] - o.values[i]) / s.age.Seconds()})
+				n := number{index: i, last: last[i]}
+				if !hasStopped {
+					n.velocity = (last[i] - o.values[i]) / s.age.Seconds()
+				}
+				s.numbers = append(s.numbers, n)
 				s.inWorld.gaps = append(s.inWorld.gaps, gap{index: i, ahead: ahead, bare: fields[i].Float()})
 			}
 		}
