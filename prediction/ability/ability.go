@@ -87,6 +87,7 @@ type Any interface {
 
 	compile(*Rules) abilityRule
 	items() rep.Item
+	mayBeLong() bool
 	addHandlers(*System)
 	expire(Actor)
 }

@@ -1,6 +1,7 @@
 package ability_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/cellcast/cellcast/prediction/ability"
 	"github.com/cellcast/cellcast/prediction/internal/scenario"
 	"github.com/cellcast/cellcast/prediction/movement"
+	"github.com/cellcast/cellcast/systems/save"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
 	"github.com/cellcast/cellcast/wire"
@@ -174,33 +176,34 @@ func TestAbilitiesOfAGhost(t *testing.T) {
 	require.Empty(t, shores[1].heard)
 }
 
-// CROSS-7: an ability whose data is too large to go along is cancelled, and runs no stage with the wrong data.
-func TestAbilityDataThatCannotCross(t *testing.T) {
+// CROSS-7: a waiting ability takes data of any length along.
+func TestLongAbilityDataCrosses(t *testing.T) {
 	type essay struct{ Text string }
 	var stages []string
 	recite := ability.New("recite", ability.Spec[essay]{Run: func(cast *ability.Cast, data essay) error {
-		if cast.Authority() {
-			stages = append(stages, data.Text)
-		}
+		stages = append(stages, data.Text)
 		if cast.Stage == 0 {
 			cast.Wait(time.Second)
 		}
 		return nil
 	}})
 	rules := ability.NewRules(recite)
-	for text, want := range map[string]int{"short": 2, strings.Repeat("long", 20): 1} {
+	for _, text := range []string{"short", strings.Repeat("long", 60)} {
 		stages = nil
-		g := scenario.New(t, rep.NewSchema("essays/1", rules), 1, simnet.Conditions{})
-		require.NoError(t, g.Server.SetIDSpace(1))
-		system := ability.NewSystem(prediction.NewServer(g.Server), rules)
-		actor := g.Spawn()
+		west := scenario.New(t, rep.NewSchema("essays/1", rules), 1, simnet.Conditions{})
+		east := west.AddServer("east", server.Config{})
+		system := ability.NewSystem(prediction.NewServer(west.Server), rules)
+		ability.NewSystem(prediction.NewServer(east.Server), rules)
+		actor := west.Spawn()
 		system.Give(actor, nil, recite)
 		require.NoError(t, recite.Activate(system.Of(actor), essay{text}))
-		// A copy has what a handoff would carry, and nothing that the system keeps beside it.
-		heir := copyActor(g.World, actor, g.World)
-		g.World.RemoveEntity(actor)
-		g.Run(2 * time.Second)
-		require.False(t, recite.Running(system.Of(heir)))
-		require.Equal(t, slices.Repeat([]string{text}, want), stages)
+		west.Join()
+		var file bytes.Buffer
+		require.NoError(t, save.New(west.Server, save.Config{}).Save(&file).Wait())
+		west.World.RemoveEntity(actor)
+		_, err := save.New(east.Server, save.Config{}).Load(&file)
+		require.NoError(t, err)
+		west.Run(2 * time.Second)
+		require.Equal(t, []string{text, text}, stages)
 	}
 }

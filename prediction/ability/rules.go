@@ -44,7 +44,8 @@ type Rules struct {
 	// abilityRules has each ability's. An ability's cooldown is the effect whose number is maxNames more than its own.
 	abilityRules []abilityRule
 
-	cueCall rep.Multicast[cueCall]
+	hasLongData bool
+	cueCall     rep.Multicast[cueCall]
 }
 
 type effectRule struct {
@@ -100,6 +101,10 @@ func NewRules(all ...Declaration) *Rules {
 	for _, a := range r.abilities.all {
 		r.abilityRules = append(r.abilityRules, a.compile(r))
 		items = append(items, a.items())
+	}
+	r.hasLongData = slices.ContainsFunc(r.abilities.all, Any.mayBeLong)
+	if r.hasLongData {
+		items = append(items, longDataComponent)
 	}
 	// A checksum of the rules goes in a call's name, so that the schema's fingerprint differs when the rules do.
 	sum := crc32.ChecksumIEEE(fmt.Appendf(nil, "%q%q%q%q%v%v%v", r.tags.all, r.cues.all, r.effects.names(),

@@ -93,6 +93,9 @@ func (s *System) Give(actor ecs.Entity, bases Values, abilities ...Any) {
 	r := s.rules
 	if !s.sets.Has(actor) {
 		ecs.Add(s.world, actor, s.sets.ID())
+		if r.hasLongData {
+			ecs.NewMap[longData](s.world).Set(actor, longData{})
+		}
 		fresh := s.sets.Get(actor)
 		fresh.BaseCount = uint8(len(r.bounds))
 		for attribute := range r.bounds {

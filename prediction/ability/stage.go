@@ -228,7 +228,7 @@ func (a *Ability[T]) carryOut(actor Actor, w *prediction.Window, order message.O
 	}
 	var kept carried
 	if cast.waiting {
-		kept = a.carry(s, order.Data)
+		kept = a.carry(actor, order.Data)
 	}
 	st.finish(cast, kept)
 	if cast.waiting {
