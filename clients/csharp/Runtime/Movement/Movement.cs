@@ -64,7 +64,7 @@ namespace Cellcast
 
         /// <summary>
         /// Moves a pawn now, by an input held for the time since the last frame. Call it every frame, between Receive and Send, with a
-        /// zero input if there is none. A long frame becomes two moves, and what is past 250 ms is lost.
+        /// zero input if there is none. A long frame becomes several moves, for up to the rules' MaxLead.
         /// </summary>
         /// <returns>False if no local player drives the pawn yet, or if the server has stopped answering. A game may ignore that.</returns>
         /// <exception cref="InvalidOperationException">The model has bases, and <see cref="ViewBases"/> has not been called.</exception>
@@ -76,9 +76,10 @@ namespace Cellcast
             }
             Pawn<TState, TInput>? driven = Find(pawn);
             if (driven == null || client.OwningPlayer(pawn)?.Pawn != pawn) return false;
-            long time = Math.Clamp(Nanos.Of(elapsed), 0, 2 * MaxMove);
+            long longest = Math.Max(Nanos.Of(rules.MaxLead), 2 * MaxMove);
+            long time = Math.Clamp(Nanos.Of(elapsed), 0, longest);
             if (driven.Verdict.IsAhead) time -= time / Pacing;
-            else if (driven.Verdict.IsBehind) time = Math.Min(time + time / Pacing, 2 * MaxMove);
+            else if (driven.Verdict.IsBehind) time = Math.Min(time + time / Pacing, longest);
             // The frame's time is taken first, so that none is owed after a failure.
             long left = (driven.Spare + time) / Track.Unit * Track.Unit;
             driven.Spare += time - left;

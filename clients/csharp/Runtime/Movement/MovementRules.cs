@@ -98,6 +98,9 @@ namespace Cellcast
         /// <summary>The server's MaxSaved: the most moves that may await an answer. Zero means a second of them, but from 96 to 1,024.</summary>
         public int MaxSaved { get; set; }
 
+        /// <summary>The server's MaxLead: the most time of one frame that moves the pawn. The default, and the least, is 250 ms.</summary>
+        public TimeSpan MaxLead { get; set; } = TimeSpan.FromMilliseconds(250);
+
         /// <summary>Gives the field of a state that holds its base. A model with bases needs it.</summary>
         public Func<TState, Entity>? Base { get; set; }
 

@@ -15,7 +15,7 @@ import type { MovementConfig, Snapshot } from "./stepper.js";
 import { Stepper } from "./stepper.js";
 import type { ActionWindow } from "./window.js";
 
-/** The longest move, in units. A frame makes at most two. */
+/** The longest move, in units. */
 const maxMove = 1250;
 /** While the server finds a client ahead or behind, its moves are shorter or longer than its frames by this share. */
 const pacing = 0.05;
@@ -89,8 +89,9 @@ export class Movement<State, Input> {
     const verdict = entity.get(this.#verdicts);
     const pace = verdict?.ahead ? 1 - pacing : verdict?.behind ? 1 + pacing : 1;
     const rounded = this.#stepper.inputs.round(input);
+    const longest = Math.max((this.#stepper.config.maxLead ?? 0) * unitsPerMillisecond, 2 * maxMove);
     // The frame's time is taken first, so that none is owed after a stall or an exception.
-    const total = pawn.spare + Math.min(pace * clamp(elapsed * unitsPerMillisecond || 0, 0, 2 * maxMove), 2 * maxMove);
+    const total = pawn.spare + Math.min(pace * clamp(elapsed * unitsPerMillisecond || 0, 0, longest), longest);
     pawn.spare = total % 1;
     for (let left = Math.floor(total); left > 0; left -= maxMove) {
       if (this.#isFull(pawn)) return false;

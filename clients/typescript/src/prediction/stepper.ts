@@ -35,6 +35,8 @@ export interface MovementConfig<State, Input> {
   readonly smoothing?: number;
   /** The most moves that may await an answer, if the server's model sets that. By default it is a second of them, from 96 to 1,024. */
   readonly maxSaved?: number;
+  /** The most milliseconds of one frame that move the pawn, if the server's model sets `MaxLead`. The default, and the least, is 250. */
+  readonly maxLead?: number;
   /** Is required if the server's model has bases. */
   readonly bases?: Bases<State>;
 }
