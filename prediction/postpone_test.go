@@ -9,6 +9,9 @@ import (
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction"
 	"github.com/cellcast/cellcast/prediction/internal/scenario"
+	"github.com/cellcast/cellcast/systems/client"
+	"github.com/cellcast/cellcast/systems/server"
+	"github.com/cellcast/cellcast/systems/simtest"
 	"github.com/cellcast/cellcast/wire/simnet"
 )
 
@@ -53,4 +56,44 @@ func TestPostponedRequests(t *testing.T) {
 	first, second := shoot(), shoot()
 	g.Run(time.Second)
 	require.Equal(t, []error{nil, errReloading}, []error{first.Err(), second.Err()})
+}
+
+// KEY-14: a request that is postponed every time is rejected after about as long as the outage, and after 30 s at most.
+func TestPostponementIsBounded(t *testing.T) {
+	const errReloading = prediction.FirstGameReason
+	for outage, longest := range map[time.Duration]time.Duration{2 * time.Second: 3 * time.Second, 40 * time.Second: 31 * time.Second} {
+		g := simtest.New(t, rep.NewSchema("shots/1", loose), simtest.Config{Conditions: scenario.Slow, Server: server.Config{Timeout: time.Minute}})
+		var tries []time.Time
+		isLoaded := true
+		prediction.Handle(prediction.NewServer(g.Server), loose, func(w *prediction.Window, _ struct{}) error {
+			if isLoaded {
+				isLoaded = false
+				return nil
+			}
+			tries = append(tries, g.Net.Now())
+			w.Postpone()
+			return errReloading
+		})
+		cl := g.DialAs(1, client.Config{Timeout: time.Minute})
+		end := prediction.NewClient(cl.Client)
+		g.Await(cl).ServerPlayer.Possess(g.Spawn())
+		g.Run(2 * time.Second)
+		shoot := func() *prediction.Window {
+			w, err := prediction.Do(end, loose, cl.Player().Pawn(), struct{}{})
+			require.NoError(t, err)
+			return w
+		}
+		shoot()
+		g.Run(time.Second)
+
+		isLoaded = true
+		cl.Link.SetConditions(simnet.Conditions{Cut: true}, scenario.Slow)
+		shoot()
+		g.Run(outage)
+		last := shoot()
+		cl.Link.SetConditions(scenario.Slow, scenario.Slow)
+		g.Run(longest + 2*time.Second)
+		require.ErrorIs(t, last.Err(), errReloading)
+		require.InDelta(t, longest.Seconds()-1, tries[len(tries)-1].Sub(tries[0]).Seconds(), 1)
+	}
 }
