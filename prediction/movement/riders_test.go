@@ -13,6 +13,7 @@ import (
 	"github.com/cellcast/cellcast/prediction/internal/scenario"
 	"github.com/cellcast/cellcast/prediction/movement"
 	"github.com/cellcast/cellcast/prediction/timeline"
+	"github.com/cellcast/cellcast/systems/server"
 )
 
 // conveyor launches a base that is 100 long and 4 wide, and moves along X at 8 units a second.
@@ -45,9 +46,19 @@ func TestBoardingIsSmoothForOthers(t *testing.T) {
 		g.Until(func() bool { return !walker.truth().On.IsZero() })
 		along := func() float64 { return walker.truth().X - ecs.NewMap[movement.Base](g.World).Get(belt).X }
 		g.Step()
-		for place := along(); !walker.truth().On.IsZero(); g.Step() {
-			require.InDelta(t, place, along(), 0.01)
+		place := along()
+		check := func() { require.InDelta(t, place, along(), 0.01) }
+		// A spawn hook runs at the end of Send, before any AfterSend hook.
+		stop := g.Server.OnSpawn(func(server.Spawn) {
+			if !walker.truth().On.IsZero() {
+				check()
+			}
+		})
+		for ; !walker.truth().On.IsZero(); g.Step() {
+			check()
+			g.Spawn()
 		}
+		stop()
 		g.Run(time.Second)
 		t.Logf("the longest step between two frames is %.2f, where the base goes %.2f", longest, 8.0/60)
 		require.Less(t, longest, 2.5*8/60)

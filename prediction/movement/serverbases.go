@@ -27,7 +27,11 @@ func (s *Server[State, Input]) followBases() {
 		}
 		s.paths.sweep(s.lastTick())
 	})
-	s.server.AfterSend(func() {
+	// AfterSend would be too late for a hook that was added earlier, such as that of an autosave.
+	s.server.OnStage(func(stage server.Stage) {
+		if stage != server.StagePack {
+			return
+		}
 		for _, d := range s.drivers {
 			s.unsmooth(d)
 		}

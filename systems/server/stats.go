@@ -29,7 +29,8 @@ func (s Stage) String() string {
 }
 
 // OnStage adds a hook that runs as each stage begins, and so as the one before it ends. It is for timing a tick,
-// since the server never reads a clock, and must change nothing.
+// since the server never reads a clock. It must change nothing, except that at [StagePack] the tick's values have
+// been taken, so it may write components for the next.
 func (s *Server) OnStage(hook func(Stage)) (remove func()) { return s.onStage.Add(hook) }
 
 func (s *Server) stage(next Stage) { hooks.TryEach(&s.panics, &s.onStage, next) }
