@@ -16,7 +16,7 @@ interface Player {
 
 const still = { x: 0, y: 0 };
 
-async function join(harbour: Harbour, speed = 5): Promise<Player> {
+async function join(harbour: Harbour, speed = 5, maxLead = 0): Promise<Player> {
   const client = harbour.addClient();
   const clock = new Clock(client);
   const prediction = new Prediction(client);
@@ -31,6 +31,7 @@ async function join(harbour: Harbour, speed = 5): Promise<Player> {
       sailor.on = bases.filter((base) => base.distance({ ...sailor, z: 0 }) === 0).at(-1)?.entity ?? null;
     },
     position: (sailor) => sailor,
+    maxLead,
     bases: new Bases<Sailor>(clock, {
       base: (sailor) => sailor.on,
       carry(sailor, shift) {
@@ -86,6 +87,19 @@ test("a wrong step is corrected", async (t) => {
   await harbour.run(2000, () => moves.move({ x: -1, y: 0 }, harbour.frameLength));
   assert.ok(moves.stats.corrections > 0 && moves.stats.replayed > 0);
 });
+
+// TS-5: a long frame moves the pawn for 250 ms, or for as long as maxLead allows.
+for (const [maxLead, distance] of [[0, 1.25], [600, 3]]) {
+  test(`a long frame with a maxLead of ${maxLead}`, async (t) => {
+    const harbour = new Harbour(t);
+    const { moves } = await join(harbour, 5, maxLead);
+    await harbour.run(1000, () => moves.move(still, harbour.frameLength));
+    const x = (): number => moves.displayed()?.x ?? assert.fail();
+    const before = x();
+    assert.ok(moves.move({ x: -1, y: 0 }, 2000));
+    assert.ok(Math.abs((before - x()) / distance - 1) < 0.1, `it moved ${before - x()}`);
+  });
+}
 
 // TS-5: a push is one correction, which is eased in.
 test("a correction is eased in", async (t) => {
