@@ -77,7 +77,7 @@ func (c *Client[State, Input]) look(p *pawn[State, Input]) sight {
 		}
 		named, distance := h.samplesAround(path, tick), -1.0
 		if !isOwn {
-			distance = h.blend(path, named, s.at).Distance(position)
+			distance = h.blend(path, named, &s).Distance(position)
 		}
 		if distance < nearest {
 			s.named[0], s.named[1], nearest, next = named, s.named[0], distance, nearest

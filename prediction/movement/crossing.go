@@ -3,6 +3,7 @@ package movement
 import (
 	"time"
 
+	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/prediction/internal/crossing"
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
@@ -43,6 +44,9 @@ func (s *Server[State, Input]) carry(l *server.Leave) {
 	v, b := d.verdict, &d.budget
 	v.carried = carried[State]{true, d.shown, d.reached, b.credit, b.lag, b.probationLeft}
 	s.verdicts.Set(d.pawn, v)
+	if s.model.hasBases() {
+		ecs.NewMap[formerBases](s.world).Set(d.pawn, s.basesShownTo(d))
+	}
 	d.isHandedOff = true
 }
 
@@ -66,6 +70,7 @@ func (s *Server[State, Input]) resume(d *driver[State, Input], v verdict[State])
 	current := snapshot[State]{state: s.rounder.WithExact(v.State, v.Exact[:v.ExactCount])}
 	if s.model.hasBases() {
 		current.anchor = s.anchors.Get(d.pawn).on(s.tryBaseOf(current.state))
+		d.sights.former = s.takeFormerBases(d.pawn)
 	}
 	s.write(d, current)
 	if written != was.shown {

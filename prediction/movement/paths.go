@@ -19,6 +19,8 @@ type sight struct {
 	// at is on the server's timeline.
 	at    time.Duration
 	named [message.MaxNamed]samples
+	// former is set only at a server that the pawn has just crossed to.
+	former *formerBases
 }
 
 func (s *sight) ids() (ids [message.MaxNamed]wire.NetID) {
@@ -157,20 +159,20 @@ func (h *paths) sweep(now wire.Tick) {
 func (h *paths) view(p *path, s *sight, own bool) (Nearby, bool) {
 	for _, named := range s.named {
 		if named.id == p.id {
-			return h.blend(p, named, s.at), true
+			return h.blend(p, named, s), true
 		}
 	}
 	tick := h.tickOf(s.at)
-	return h.blend(p, samples{p.id, tick, tick + 1}, s.at), (own || p.first <= tick) && !p.endedBy(tick)
+	return h.blend(p, samples{p.id, tick, tick + 1}, s), (own || p.first <= tick) && !p.endedBy(tick)
 }
 
-func (h *paths) blend(p *path, between samples, at time.Duration) Nearby {
-	from := p.at(between.from)
+func (h *paths) blend(p *path, between samples, s *sight) Nearby {
+	from := s.former.at(p, between.from)
 	if between.to == between.from {
 		return Nearby{Entity: p.entity, Pose: from.Pose(), Size: from.Size}
 	}
-	to, span := p.at(between.to), h.timeOf(between.to-between.from)
-	base := blendBases(from, to, float64(at-h.timeOf(between.from))/float64(span))
+	to, span := s.former.at(p, between.to), h.timeOf(between.to-between.from)
+	base := blendBases(from, to, float64(s.at-h.timeOf(between.from))/float64(span))
 	velocity := Point{}.plus(Point{to.X - from.X, to.Y - from.Y, to.Z - from.Z}, float64(time.Second)/float64(span))
 	return Nearby{p.entity, Pose{Point{base.X, base.Y, base.Z}, base.Rotation}, base.Size, velocity}
 }

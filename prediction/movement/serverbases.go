@@ -15,6 +15,7 @@ import (
 // followBases records the bases as each Send has sent them, and keeps a pawn's base relevant to its player.
 func (s *Server[State, Input]) followBases() {
 	s.paths.interval, s.baseRounder = s.server.TickInterval(), rep.NewRounder[Base]()
+	ecs.ComponentID[formerBases](s.world) // A crossing brings a component only if its type is known.
 	s.withStates, s.ghosts = ecs.NewFilter(s.world, s.states.ID()), ecs.NewMap[rep.Ghost](s.world)
 	s.idle, s.lastIdle = map[ecs.Entity]anchor{}, map[ecs.Entity]anchor{}
 	s.server.AfterSend(func() {

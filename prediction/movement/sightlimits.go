@@ -17,10 +17,16 @@ type sightLimits struct {
 	// gained is the time that the pawn has lately gained by boarding bases where an old update had them. With no bound on
 	// it, a client could race along a line of moving bases.
 	gained time.Duration
+	// former lasts from a crossing until no move can see a tick before it.
+	former *formerBases
 }
 
 // limit makes a sight's time recent and no earlier than the last, and its named updates near to that time.
 func (l *sightLimits) limit(h *paths, seen *sight, own ecs.Entity, lastTick wire.Tick) {
+	if l.former != nil && l.former.Last < h.horizon(lastTick) {
+		l.former = nil
+	}
+	seen.former = l.former
 	newest := h.timeOf(lastTick)
 	oldest := max(newest-h.rewind, 0)
 	seen.at = min(max(seen.at, l.at, oldest), newest)

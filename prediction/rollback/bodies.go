@@ -81,6 +81,8 @@ func (c *Client[State, Input]) watchBodies() {
 	cl.OnPossess(func(client.Possession) { c.hasNews = true })
 	cl.OnServerChange(func(change client.ServerChange) {
 		if change.Crossing {
+			// The next batch repeats the inputs that no server may have had.
+			c.sentTick = min(c.sentTick, c.heard)
 			return
 		}
 		for _, b := range c.bodies {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/cellcast/cellcast/ecs"
-	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/prediction/internal/cuelog"
 	"github.com/cellcast/cellcast/systems/client"
 )
@@ -29,9 +28,9 @@ func (s *Server[State, Input]) logCues(cues []raised) {
 	if len(cues) == 0 {
 		return
 	}
-	logs, ghosts := ecs.NewMap[cuelog.Log[loggedCue[State]]](s.world), ecs.NewMap[rep.Ghost](s.world)
+	logs := ecs.NewMap[cuelog.Log[loggedCue[State]]](s.world)
 	for _, cue := range cues {
-		if !s.actors.Has(cue.Entity) || ghosts.Has(cue.Entity) {
+		if !s.actors.Has(cue.Entity) {
 			continue
 		}
 		if !logs.Has(cue.Entity) {

@@ -33,7 +33,8 @@ type Server[State, Input comparable] struct {
 	byEntity map[ecs.Entity]*serverBody[State, Input]
 	// stepped is the last tick that was run.
 	stepped int64
-	stats   ServerStats
+	crossings[State, Input]
+	stats ServerStats
 }
 
 type serverBody[State, Input comparable] struct {
@@ -47,6 +48,8 @@ type serverBody[State, Input comparable] struct {
 	// teleported and queried wait for the next Send. No query is taken before the tick nextAnswer.
 	teleported, queried bool
 	nextAnswer          int64
+	// isOwn is whether the server ran the last step with the authority over the body. It is kept only if servers share ids.
+	isOwn bool
 }
 
 // NewServer runs a model at a server. Call it with the world unlocked. It panics if the model is not in the schema.
@@ -60,6 +63,7 @@ func NewServer[State, Input comparable](srv *server.Server, model *Model[State, 
 	server.Handle(srv, model.inputs, s.receive)
 	srv.AfterReceive(s.runTick)
 	srv.BeforeSend(s.publish)
+	s.followCrossings()
 	return s
 }
 
@@ -75,6 +79,7 @@ type ServerStats struct {
 func (s *Server[State, Input]) Stats() ServerStats { return s.stats }
 
 // OnCue adds a hook that runs in Receive for each [Set.Cue] of the tick, once the states have been written.
+// A ghost's cues run at its own server.
 func (s *Server[State, Input]) OnCue(hook func(Cue)) (remove func()) { return s.onCue.Add(hook) }
 
 // Teleport has clients show the state that the game writes to a body in this tick at once, however near it is.
@@ -182,6 +187,7 @@ func (s *Server[State, Input]) runTick() {
 	}
 	s.stepped = tick
 	s.findBodies()
+	s.takeArrivals(tick)
 	s.before = s.before[:0]
 	for i, b := range s.bodies {
 		state := s.rounded(*s.states.Get(b.entity), b.state)
@@ -194,6 +200,10 @@ func (s *Server[State, Input]) runTick() {
 		b.state, b.moved = state, state != b.state
 		s.setState(b.entity, state)
 	}
+	s.raise(slices.DeleteFunc(cues, s.isOfGhost))
+}
+
+func (s *Server[State, Input]) raise(cues []raised) {
 	s.logCues(cues)
 	for _, cue := range cues {
 		callback.TryEach(&s.runner, &s.onCue, cue.Cue)
@@ -221,8 +231,7 @@ func (s *Server[State, Input]) publish() {
 	s.runTick()
 	for p := range s.server.Players {
 		if b := s.track(p.Pawn()); b != nil && (b.driver == nil || b.driver.player != p) {
-			queue := make([]queued[Input], s.model.maxLead(s.server.TickInterval()))
-			b.driver = &driver[Input]{player: p, queue: queue, held: s.idle}
+			b.driver = s.newDriver(p)
 		}
 	}
 	for _, b := range s.bodies {
@@ -240,6 +249,10 @@ func (s *Server[State, Input]) publish() {
 			s.publishDriver(b)
 		}
 	}
+}
+
+func (s *Server[State, Input]) newDriver(p *server.Player) *driver[Input] {
+	return &driver[Input]{player: p, queue: make([]queued[Input], s.model.maxLead(s.server.TickInterval())), held: s.idle}
 }
 
 func (s *Server[State, Input]) publishMark(b *serverBody[State, Input]) {
