@@ -66,8 +66,8 @@ func TestZoneKeepsItsBudgets(t *testing.T) {
 	for name, mostBytes := range map[string]float64{"zone": 4700, "zone-lossy": 7000} {
 		m := measure(t, workload.Named(name), 100, func(*workload.Run) {})
 		assert.LessOrEqual(t, m.bytesPerConnectionSecond(), mostBytes, name)
-		// A thousand connections' lists still reach a new peak now and then, and more often under loss.
-		assert.Less(t, m.allocations, uint64(2*len(m.ticks)), name)
+		// A thousand connections' lists still reach a new peak now and then.
+		assert.Less(t, m.allocations, uint64(len(m.ticks)), name)
 		require.NoError(t, m.run.Verify(), name)
 		assert.LessOrEqual(t, serverHeap(t, m.run), 77.0, name)
 	}

@@ -30,11 +30,8 @@ func (l *Link) Resume(now time.Duration) {
 	for sequence := f.oldest; sequence < f.next; sequence++ {
 		// The loss of these says nothing of the new path.
 		f.at(sequence).inSilence = true
-		if !f.at(sequence).resolved {
-			f.resolve(sequence, false, l.resolve)
-		}
 	}
-	f.skipResolved()
+	f.loseUnresolved(l.resolve)
 	f.answeredAt, f.unansweredSince = now, -1
 	s.timing.restart(f.next)
 	s.timing.measured, s.timing.peerStalled = false, false

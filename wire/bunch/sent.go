@@ -4,6 +4,9 @@ import "time"
 
 const (
 	maxFlights = 1024
+	// A ring starts with room for usualFlights. A loss keeps packets in it for longer, so the first makes room for
+	// lossyFlights. Otherwise a server's rings would go on growing one by one, as each met its longest run of losses.
+	usualFlights, lossyFlights = 8, 16
 	// After this long without an acknowledgement the peer gets one packet a send, until it answers.
 	silenceLimit = time.Second
 	// A missing packet counts as dropped, and not as overtaken, once one sent this much later has come.
@@ -30,7 +33,7 @@ type resolver func(sequence uint64, c *carried, delivered bool)
 
 func (s *sentPackets) init(now time.Duration, isServer bool) {
 	s.isServer = isServer
-	s.flights = flights{ring: make([]flight, 8), oldest: 1, unresolved: 1, next: 1, unansweredSince: -1, answeredAt: now}
+	s.flights = flights{ring: make([]flight, usualFlights), oldest: 1, unresolved: 1, next: 1, unansweredSince: -1, answeredAt: now}
 	s.timing.frameEndedAt = now
 	s.congestion.init(now)
 	s.tolerances.init()
@@ -48,6 +51,9 @@ func (s *sentPackets) beginSend(now time.Duration, resolve resolver) (frame time
 		f.resolve(f.unresolved, false, resolve)
 		f.skipResolved()
 		s.tolerances.startPause()
+	}
+	if s.lost > 0 && len(f.ring) < lossyFlights {
+		f.resize(lossyFlights)
 	}
 	if s.congestion.round.isOver() {
 		s.congestion.endRound(now, s.interval)
@@ -116,17 +122,22 @@ func (f *flights) add(sent flight) {
 		// The ring is not full of unresolved packets, so its oldest is resolved.
 		f.oldest++
 	case len(f.ring):
-		old := *f
-		f.ring = make([]flight, 2*count)
-		for sequence := f.oldest; sequence < f.next; sequence++ {
-			*f.at(sequence) = *old.at(sequence)
-		}
+		f.resize(2 * count)
 	}
 	if f.unansweredSince < 0 {
 		f.unansweredSince = sent.sentAt
 	}
 	*f.at(f.next) = sent
 	f.next++
+}
+
+// resize takes a power of two, and leaves pointers into the ring stale.
+func (f *flights) resize(size int) {
+	old := *f
+	f.ring = make([]flight, size)
+	for sequence := f.oldest; sequence < f.next; sequence++ {
+		*f.at(sequence) = *old.at(sequence)
+	}
 }
 
 func (f *flights) resolve(sequence uint64, delivered bool, tell resolver) {
@@ -143,6 +154,15 @@ func (f *flights) markBurst(packets, packetSize int) {
 		last = f.at(f.next - 2)
 	}
 	last.endsBurst = true
+}
+
+// loseUnresolved has everything that is still on its way sent again.
+func (f *flights) loseUnresolved(tell resolver) {
+	for ; f.unresolved < f.next; f.unresolved++ {
+		if !f.at(f.unresolved).resolved {
+			f.resolve(f.unresolved, false, tell)
+		}
+	}
 }
 
 func (f *flights) skipResolved() {

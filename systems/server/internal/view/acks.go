@@ -66,4 +66,5 @@ func (v *View) lose(packet int) {
 		}
 	}
 	v.flights.remove(packet)
+	v.flights.reservePackets(lossyPackets, cap(v.blocks))
 }

@@ -37,11 +37,17 @@ func (f *flights) remove(packet int) {
 	f.masks = append(f.masks[:packet*f.width], f.masks[(packet+1)*f.width:]...)
 }
 
-// reserve makes room for the usual number of packets in flight, each with a number of blocks.
+// A view has room for usualPackets in flight. A loss keeps packets for longer, so the first makes room for lossyPackets.
+const usualPackets, lossyPackets = 8, 16
+
+// reserve makes room for as many packets in flight as before, each with a number of blocks.
 func (f *flights) reserve(blocks int) {
-	const usualPackets = 8
-	f.packets = slices.Grow(f.packets, max(0, usualPackets-len(f.packets)))
-	f.masks = slices.Grow(f.masks, max(0, usualPackets*blocks-len(f.masks)))
+	f.reservePackets(min(max(cap(f.packets), usualPackets), lossyPackets), blocks)
+}
+
+func (f *flights) reservePackets(packets, blocks int) {
+	f.packets = slices.Grow(f.packets, max(0, packets-len(f.packets)))
+	f.masks = slices.Grow(f.masks, max(0, packets*blocks-len(f.masks)))
 }
 
 // widen gives each mask at least a number of blocks. It takes larger steps as it goes, so that a large join copies little.
