@@ -46,6 +46,7 @@ type callQueue struct {
 	// sparePanics saves each multicast an allocation. It is nil while in use, since a handler may make another multicast.
 	sparePanics *hooks.Panics
 	requests    requestTable
+	held        []heldCall
 }
 
 func newCallQueue(players *roster, r *replicator) *callQueue {
@@ -151,10 +152,12 @@ func (q *callQueue) enqueue(queued queuedCall, p *Player, target store.Index) {
 		return
 	}
 	isReliable := !q.schema.Calls()[queued.call].Unreliable
-	if isReliable {
+	// A new target has no earlier state that the call could run on, should it be destroyed in this tick.
+	mustCapture := isReliable || q.actors.store.IsNewborn(target)
+	if mustCapture {
 		q.actors.captureNewborn(target)
 	}
-	q.actors.pin(target, isReliable)
+	q.actors.pin(target, mustCapture)
 }
 
 // secureAudiences keeps a client call's target relevant to the player who owned it when the call was made. The actors
@@ -181,6 +184,7 @@ func (q *callQueue) secureAudiences() {
 
 // dispatch gives each call to the links of its audience.
 func (q *callQueue) dispatch() {
+	q.releaseHeld()
 	for i := range q.queue {
 		queued := &q.queue[i]
 		p, actor := queued.player, q.actors.store.ActorOf(queued.target)
@@ -248,6 +252,14 @@ func (q *callQueue) isWaitingFor(p *Player) bool {
 	return slices.ContainsFunc(q.queue, func(queued queuedCall) bool { return queued.player == p })
 }
 
+// isIdle reports whether no call or answer can be waiting for the next Send.
+func (q *callQueue) isIdle() bool { return len(q.queue) == 0 && len(q.requests.conns) == 0 }
+
+// isEnding reports whether an object stays only for this tick's calls.
+func (q *callQueue) isEnding(index store.Index) bool {
+	return q.actors.store.IsVanished(index) || q.actors.store.IsVanished(q.actors.store.ActorOf(index))
+}
+
 // skips reports whether the multicast at a place in the queue passes a lagging connection by, as its caller was told.
 func (q *callQueue) skips(c *conn, place int) bool {
 	b := &c.backlog
@@ -275,11 +287,11 @@ func (q *callQueue) send(c *conn, slot int32, queued *queuedCall) {
 	q.replicator.meter.countCall(queued.call, queued.arguments.end-queued.arguments.start)
 	w := rpc.Header{Index: queued.call, Target: q.actors.store.ID(queued.target), Seat: seat}.Start(&q.writer, call)
 	if call.Unreliable {
-		if isChannel || c.view.WriteInlineRecord(w, slot, scratch) {
+		if isChannel || c.view.WriteInlineRecord(w, slot, q.isEnding(queued.target), scratch) {
 			w.WriteBytes(q.arguments[queued.arguments.start:queued.arguments.end])
 			c.sendUnreliable(w)
 		} else {
-			c.droppedCalls++
+			q.hold(c, slot, queued)
 		}
 		return
 	}

@@ -63,7 +63,8 @@ type conn struct {
 	hangUpReason *wire.CloseError
 	// isLinkClosed is whether its link has been told to close.
 	isLinkClosed bool
-	// droppedCalls counts the unreliable calls that could not take their target's state with them.
+	// heldBytes is the size of its held calls, and droppedCalls counts those that were never sent.
+	heldBytes    int
 	droppedCalls uint64
 	progress
 	handoff
@@ -89,6 +90,12 @@ func (c *conn) send(message *wire.BitWriter) {
 
 // sendUnreliable sends a message if this tick has room for it, and the link is not closed.
 func (c *conn) sendUnreliable(message *wire.BitWriter) { _ = c.link.SendUnreliable(message.Bytes()) }
+
+// shrink frees what is large of a dropped connection, since the game may keep a Player, and with it the connection.
+func (c *conn) shrink() {
+	c.link.Init(0, bunch.Config{IsServer: true})
+	c.view = view.View{}
+}
 
 // endpoint is a transport with its connections.
 type endpoint struct {
@@ -236,9 +243,7 @@ func (t *connTable) forgetDropped() {
 	for _, e := range t.endpoints {
 		e.conns = slices.DeleteFunc(e.conns, func(c *conn) bool {
 			if c.phase == dropped {
-				// The game may keep a Player, and with it the connection, so free what is large.
-				c.link.Init(0, bunch.Config{IsServer: true})
-				c.view = view.View{}
+				c.shrink()
 			}
 			return c.phase == dropped
 		})

@@ -5,7 +5,7 @@ import (
 	"github.com/cellcast/cellcast/systems/server/internal/store"
 )
 
-// captureNewborn reads the markers and the state of whatever is new in this tick among a reliable call's target, its actor
+// captureNewborn reads the markers and the state of whatever is new in this tick among a call's target, its actor
 // and the subobjects that the actor has so far. No scan will, if their entities go before the Send. The world may be locked.
 func (t *actorTable) captureNewborn(target store.Index) {
 	actor := t.store.ActorOf(target)

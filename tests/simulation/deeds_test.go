@@ -211,7 +211,7 @@ func (g *game) replace(a *object) {
 	}
 }
 
-// flash makes an actor that lives less than a tick. No client may hear of it, unless it has a reliable call.
+// flash makes an actor that lives less than a tick. No client may hear of it, unless it has a call.
 func (g *game) flash(*object) {
 	a := g.spawn()
 	for range g.random.IntN(4) {
@@ -219,7 +219,7 @@ func (g *game) flash(*object) {
 	}
 	reliable := g.random.IntN(2)
 	c := g.newCall(g.partOf(a), reliable == 1)
-	if !g.accept(c, server.Multicast(g.server, multicasts[reliable], g.entity(c.target), g.noteOf(c))) || !c.reliable {
+	if g.chance(0.3) || !g.accept(c, server.Multicast(g.server, multicasts[reliable], g.entity(c.target), g.noteOf(c))) {
 		g.destroy(a)
 		return
 	}

@@ -133,9 +133,10 @@ func (v *View) StreamRecord(s int32, scratch *Scratch) {
 	v.setStreamed(s, st)
 }
 
-// WriteInlineRecord adds to an unreliable call the state that the client may lack. It reports false if that
-// cannot go with it.
-func (v *View) WriteInlineRecord(w *wire.BitWriter, s int32, scratch *Scratch) bool {
+// WriteInlineRecord adds to an unreliable call the state that the client may lack. It reports false if the call
+// must wait for that state instead. A large record goes with it only if this is the target's last tick.
+func (v *View) WriteInlineRecord(w *wire.BitWriter, s int32, isLast bool, scratch *Scratch) bool {
+	const mostBits = 2 * smallRecordBits
 	behind := v.isBehind(s)
 	w.WriteBool(behind)
 	if !behind {
@@ -146,8 +147,18 @@ func (v *View) WriteInlineRecord(w *wire.BitWriter, s int32, scratch *Scratch) b
 		return false
 	}
 	op, record, length := v.encode(s, b.known&bit != 0, v.baseline(s), &scratch.record)
+	if length > mostBits && !isLast {
+		return false
+	}
 	v.writeRecord(w, s, op, record)
-	return length <= 2*smallRecordBits
+	return true
+}
+
+// HasChangesOf reports whether the client is known to have every change that the slot has had in an epoch, or so far.
+func (v *View) HasChangesOf(s int32, epoch layout.Epoch) bool {
+	isCurrent := v.Status(s).Current
+	b, bit := v.locate(s)
+	return isCurrent || b.known&bit != 0 && isLater(v.baseline(s).Since, epoch)
 }
 
 // NoteCall says that the last message on the stream is a call that the slot must not close before.
