@@ -138,6 +138,12 @@ func (c *Client) Connect(target string) { c.session.wanted = &request{dial: true
 // leaves when that has ended.
 func (c *Client) Disconnect() { c.session.wanted = &request{} }
 
+// Disconnecting reports whether the client has yet to finish leaving a server. To be sure that the last calls arrive
+// before a program exits, call [Client.Disconnect], keep ticking while this is true, and then close.
+func (c *Client) Disconnecting() bool {
+	return !c.lifecycle.IsClosed() && (c.session.wanted != nil || len(c.conns.leaving) > 0)
+}
+
 // World returns the client's world.
 func (c *Client) World() *ecs.World { return c.ecsWorld }
 
@@ -172,8 +178,9 @@ func (c *Client) AfterReceive(hook func()) (remove func()) { return c.afterRecei
 // BeforeSend adds a hook that runs at the start of each Send.
 func (c *Client) BeforeSend(hook func()) (remove func()) { return c.beforeSend.Add(hook) }
 
-// Close ends the connection at once, tries to tell the server, and removes the server's entities. Later calls to
-// Receive return [net.ErrClosed]. Called from a hook, it takes effect when Receive or Send returns.
+// Close sends the calls that the server may still lack, ends the connection, and removes the server's entities. It does not
+// wait to hear that they arrived, as [Client.Disconnect] does. Later calls to Receive return [net.ErrClosed].
+// Called from a hook, it takes effect when Receive or Send returns.
 //
 // It works after a panic, and while one unwinds. For that it unlocks the world: a query that was open must not be used again.
 func (c *Client) Close() error { return c.lifecycle.Close() }
@@ -181,7 +188,6 @@ func (c *Client) Close() error { return c.lifecycle.Close() }
 func (c *Client) shutDown() error {
 	c.mirror.Tidy()
 	if c.conns.current != nil {
-		c.conns.send(c.conns.current)
 		c.session.hangUp(c.conns.current, wire.ErrLeft, "")
 	}
 	c.conns.abortLeaving()

@@ -8,7 +8,8 @@ import (
 	"github.com/cellcast/cellcast/wire"
 )
 
-// Close ends every connection, tries to tell the clients, runs the leave hooks and closes the transports.
+// Close sends each client the calls that it may still lack, ends every connection, runs the leave hooks and closes the
+// transports. It does not wait to hear that the calls arrived, as [Server.Drain] does.
 // Called from a hook, it takes effect when Receive or Send returns.
 //
 // It works after a panic, and while one unwinds, so `defer srv.Close()` saves the players of a game that crashes.
@@ -21,14 +22,21 @@ func (s *Server) OnClose(hook func()) (remove func()) { return s.onClose.Add(hoo
 func (s *Server) shutDown() error {
 	var problems []error
 	s.actors.noticeReset()
+	if !s.calls.isIdle() {
+		// Only a tick gives calls their audiences. Whatever goes wrong in it, the leave hooks must still run.
+		s.panics.Try(s.replicate)
+	}
 	s.conns.startCloses(0)
 	for _, e := range s.conns.endpoints {
 		w := &s.replicator.workers[0]
 		for _, c := range e.conns {
 			if c.phase != dropped {
+				// Another player's leave hooks may have made calls.
+				s.panics.Try(func() { s.calls.dispatchEarly(c) })
 				c.link.Abort(wire.ErrShutdown, c.id, w.outboxFor(c))
 				w.flush(s.clock.Now, e.transport)
 				s.players.drop(c, &wire.CloseError{Reason: wire.ErrShutdown})
+				c.shrink()
 			}
 		}
 		problems = append(problems, e.transport.Close())

@@ -8,7 +8,6 @@ import (
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/repgraph"
 	"github.com/cellcast/cellcast/wire"
-	"github.com/cellcast/cellcast/wire/bunch"
 )
 
 // Player is one person in the game. A connection can carry several. Once a player has left, its methods do nothing.
@@ -107,10 +106,10 @@ func (p *Player) Link() wire.LinkStats {
 func (p *Player) Kick(message string) { p.server.players.remove(p, wire.ErrKicked, message) }
 
 // Redirect sends the player's client, with all its players, to another server, where it logs in by itself.
-// The target, of up to 1,000 bytes, is in the terms of the client's dialer.
+// The target is in the terms of the client's dialer. It may have 1,000 bytes, or on a narrow path as few as 496.
 func (p *Player) Redirect(target string) error {
-	if target == "" || len(target) > bunch.MaxCloseMessage {
-		return fmt.Errorf("server: a target has 1 to %d bytes, and this one has %d", bunch.MaxCloseMessage, len(target))
+	if most := p.conn.link.CloseMessageRoom(); target == "" || len(target) > most {
+		return fmt.Errorf("server: a target has 1 to %d bytes, and this one has %d", most, len(target))
 	}
 	if p.state < departing {
 		p.server.conns.scheduleClose(p.conn, wire.ErrTravel, target)

@@ -57,6 +57,13 @@ func (s *Server) Send(now time.Time) {
 	s.enter("server.Send", now)
 	defer s.lifecycle.Unwind()
 	hooks.TryAll(&s.panics, &s.beforeSend)
+	s.replicate()
+	hooks.TryAll(&s.panics, &s.afterSend)
+	s.logCloseError(s.leave())
+}
+
+// replicate runs the phases of a Send.
+func (s *Server) replicate() {
 	s.calls.collectAnswers()
 	s.world.KeepPointers()
 	s.replicator.beginTick()
@@ -72,7 +79,6 @@ func (s *Server) Send(now time.Time) {
 	s.replicator.sendPackets()
 
 	s.endTick()
-	s.logCloseError(s.leave())
 }
 
 // detectChanges needs only the world. It leaves the store with this tick's values, and the graph with the actors'
@@ -127,5 +133,4 @@ func (s *Server) endTick() {
 	s.actors.runLifeHooks()
 	s.watchers.deliver()
 	s.reportFaults()
-	hooks.TryAll(&s.panics, &s.afterSend)
 }

@@ -105,3 +105,14 @@ func TestALongReasonOnANarrowPath(t *testing.T) {
 	require.ErrorIs(t, awaitClose(g, c), wire.ErrKicked)
 	require.ErrorContains(t, c.Err, "why")
 }
+
+// PATH-3: a target that the path cannot carry is refused, and the player stays.
+func TestARedirectMustFitThePath(t *testing.T) {
+	g := simtest.New(t, schema, simtest.Config{Conditions: simnet.Conditions{MaxSize: 503}})
+	c := g.Join()
+	require.NoError(t, server.Call(c.ServerPlayer, tell, note{Data: make([]byte, 5000)}))
+	g.Settle()
+	require.ErrorContains(t, c.ServerPlayer.Redirect(string(make([]byte, 497))), "1 to 496 bytes")
+	g.Run(time.Second)
+	require.NoError(t, c.Err)
+}

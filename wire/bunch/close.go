@@ -1,6 +1,7 @@
 package bunch
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -16,9 +17,11 @@ const (
 	drainTime, lingerTime = 15 * time.Second, 2 * time.Second
 	// leastDrainRate, in bytes a second, bounds the delivery for a peer that reads as slowly as it can.
 	leastDrainRate = MinRate / 4
-	// finalCopies is how many times a link that cannot wait sends its reason.
-	finalCopies = 3
-	reasonBits  = 8
+	// finalCopies is how many times a link that cannot wait sends its messages and its reason. With those of the reason,
+	// finalPackets makes no more than one send may have.
+	finalCopies  = 3
+	finalPackets = maxPacketsPerSend - finalCopies
+	reasonBits   = 8
 	// closeOverhead is the bytes of a close besides its message.
 	closeOverhead = 4
 )
@@ -74,11 +77,31 @@ func (l *Link) Finished(now time.Duration) bool {
 	return l.closing != nil && l.closing.drained && now >= l.closing.until
 }
 
-// Abort sends the reason for closing now, for an end that will not send again.
+// CloseMessageRoom returns the length of the longest message that a close can carry over the link's path.
+func (l *Link) CloseMessageRoom() int { return min(MaxCloseMessage, l.PacketSize()-closeOverhead) }
+
+// Abort is for an end that will not send again. Whatever its rate, it sends what the peer has not acknowledged of
+// [Messages], three times over if 61 packets hold that, and then the reason for closing.
 func (l *Link) Abort(reason wire.Reason, conn wire.ConnID, out *Outbox) {
 	l.Close(0, reason, "")
+	if !l.GivesReason() {
+		l.sendBacklog(conn, out)
+	}
 	for range finalCopies {
 		l.writeClose(l.PacketSize(), conn, out)
+	}
+}
+
+// sendBacklog puts what has never been sent before any repeat, which guards only against loss.
+func (l *Link) sendBacklog(conn wire.ConnID, out *Outbox) {
+	f := &l.sent.flights
+	tick, end := wire.Tick(f.at(f.next-1).tick), f.next+finalPackets
+	l.budget.credit = math.Inf(1)
+	for range finalCopies {
+		for f.next < end && !f.full() && (l.messages.isStreamWaiting(Messages) || l.messages.unreliable.waiting()) {
+			l.sendData(l.lastSent, tick, conn, out)
+		}
+		f.loseUnresolved(l.resolve)
 	}
 }
 

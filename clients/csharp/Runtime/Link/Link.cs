@@ -146,10 +146,19 @@ namespace Cellcast
             Bunches.StoppedReading = true;
         }
 
-        /// <summary>Sends a closing link's reason now, a few times, for a client that will not send again.</summary>
+        /// <summary>Sends what the server has not acknowledged, and then the reason, for a closing link that will not send again.</summary>
         public void Abort(long now)
         {
-            for (int copy = 0; closing != null && copy < 3; copy++) SendClose(now, closing);
+            const int Copies = 3;
+            if (closing == null) return;
+            long end = Sent.Next + MaxPacketsPerSend - Copies;
+            credit = double.PositiveInfinity;
+            for (int copy = 0; copy < Copies; copy++)
+            {
+                while (Sent.Next < end && !Sent.IsFull && Bunches.IsWaiting) SendPacket(now, isSilent: false);
+                Sent.LoseAll();
+            }
+            for (int copy = 0; copy < Copies; copy++) SendClose(now, closing);
         }
 
         /// <summary>Continues on a new connection to the same server.</summary>
@@ -206,15 +215,7 @@ namespace Cellcast
             sends++;
             for (; count < allowed && CanAfford(count) && !Sent.IsFull && (Bunches.IsWaiting || IsKeepAliveDue(now)); count++)
             {
-                StartPacket(PacketType.Data, now);
-                writer.WriteBits((ulong)Sent.Next, SequenceBits);
-                var flight = new Flight { SentAt = now, Send = sends, InSilence = isSilent };
-                Bunches.Write(writer, (int)Math.Clamp(credit, LeastPacket, path.Limit), path.Limit, credit, ref flight);
-                flight.Size = writer.ByteLength;
-                Sent.Add(flight);
-                path.NoteSent(flight.Size);
-                lastSent = now;
-                Finish();
+                SendPacket(now, isSilent);
             }
             if (count > 1)
             {
@@ -223,6 +224,19 @@ namespace Cellcast
                 Sent[Sent.Next - (endsSmall ? 2 : 1)].EndsBurst = true;
             }
             return count;
+        }
+
+        private void SendPacket(long now, bool isSilent)
+        {
+            StartPacket(PacketType.Data, now);
+            writer.WriteBits((ulong)Sent.Next, SequenceBits);
+            var flight = new Flight { SentAt = now, Send = sends, InSilence = isSilent };
+            Bunches.Write(writer, (int)Math.Clamp(credit, LeastPacket, path.Limit), path.Limit, credit, ref flight);
+            flight.Size = writer.ByteLength;
+            Sent.Add(flight);
+            path.NoteSent(flight.Size);
+            lastSent = now;
+            Finish();
         }
 
         private void TendPath(long now, bool isSilent)

@@ -142,18 +142,21 @@ namespace Cellcast
         /// <summary>Presumes lost all that is on its way, and measures a new path afresh.</summary>
         public void Resume(long now)
         {
-            for (long sequence = oldest; sequence < Next; sequence++)
-            {
-                this[sequence].InSilence = true;
-                Resolve(ref this[sequence], wasDelivered: false);
-            }
-            SkipResolved();
+            for (long sequence = oldest; sequence < Next; sequence++) this[sequence].InSilence = true;
+            LoseAll();
             answeredAt = now;
             UnansweredSince = -1;
             timedFrom = Next;
             isMeasured = serverStalled = false;
             // The new connection may wait in the old one's queue, whose delay must not pass for the route's.
             Congestion = new Congestion(now, Congestion.MinRoundTrip);
+        }
+
+        /// <summary>Has everything that is still on its way sent again.</summary>
+        public void LoseAll()
+        {
+            for (long sequence = oldest; sequence < Next; sequence++) Resolve(ref this[sequence], wasDelivered: false);
+            SkipResolved();
         }
 
         private void Report(long sequence, Outcome outcome)

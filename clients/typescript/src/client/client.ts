@@ -69,7 +69,7 @@ export class Client {
     return this.#pump.whenLeft();
   }
 
-  /** Ends the connection at once, and tries to tell the server. It suits a page that is going away. */
+  /** Sends the calls that the server may still lack, and ends the connection without waiting for it. It suits a page that is going away. */
   close(): void {
     this.#pump.abort();
   }

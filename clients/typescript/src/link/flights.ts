@@ -139,9 +139,14 @@ export class Flights {
     flights.length = kept;
   }
 
+  /** Has everything that is still on its way sent again. */
+  loseAll(): void {
+    for (const flight of this.#flights) this.#lose(flight);
+  }
+
   /** Continues on a new connection, and presumes that all that was on its way is lost. */
   resume(now: number): void {
-    for (const flight of this.#flights) this.#lose(flight);
+    this.loseAll();
     this.#answeredAt = now;
     this.unansweredSince = Infinity;
     this.#isMeasured = this.#peerStalled = false;

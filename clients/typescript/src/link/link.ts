@@ -19,6 +19,8 @@ const maxDatagram = 1200;
 const bunchOverhead = 8;
 const maxPacketsPerSend = 64;
 const maxUnreliableQueue = 128 << 10;
+/** How many times a link that cannot wait sends its messages and its reason. */
+const finalCopies = 3;
 const maxCloseText = 1000;
 /** A closing link delivers its messages until the server takes none for this long, and then repeats its reason. */
 const drainTime = 15_000;
@@ -176,9 +178,15 @@ export class Link {
     this.#closing ??= { error, isDrained, until: now + (isDrained ? lingerTime : drainTime), acknowledged: 0 };
   }
 
-  /** Sends a closing link's reason now. */
-  sendReason(out: (datagram: Uint8Array) => void): void {
-    if (this.#closing) out(writeReason(this.#writer.bits(closePacket, 2), this.#closing.error).take());
+  /** Sends what the server has not acknowledged, and then the reason, for a closing link that will not send again. */
+  abort(out: (datagram: Uint8Array) => void): void {
+    const end = this.flights.next + maxPacketsPerSend - finalCopies;
+    this.sender.liftAllowance();
+    for (let copy = 0; copy < finalCopies && !this.#closing?.isDrained; copy++) {
+      while (this.flights.next < end && (this.sender.isWaiting || this.#unreliable.length > 0)) out(this.#makePacket(this.#frameEndedAt));
+      this.flights.loseAll();
+    }
+    for (let copy = 0; copy < finalCopies; copy++) this.#sendReason(out);
   }
 
   /** Reports whether a closing link has waited long enough for the server to hang up. */
@@ -333,6 +341,10 @@ export class Link {
     }
   }
 
+  #sendReason(out: (datagram: Uint8Array) => void): void {
+    if (this.#closing) out(writeReason(this.#writer.bits(closePacket, 2), this.#closing.error).take());
+  }
+
   /** Reports whether the link has nothing left to send but its reason. */
   #sendClose(now: number, out: (datagram: Uint8Array) => void): boolean {
     const closing = this.#closing;
@@ -345,7 +357,7 @@ export class Link {
       closing.isDrained = true;
       closing.until = now + lingerTime;
     }
-    if (closing.isDrained) this.sendReason(out);
+    if (closing.isDrained) this.#sendReason(out);
     return closing.isDrained;
   }
 }

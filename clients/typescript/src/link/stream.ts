@@ -128,6 +128,11 @@ export class StreamSender {
     this.#allowance = Math.max(this.#allowance / 2, leastInFlight);
   }
 
+  /** Lets a last send have all that the server has room for. */
+  liftAllowance(): void {
+    this.#allowance = sendWindow;
+  }
+
   noteRead(position: number): void {
     this.read = Math.max(this.read, position);
     const unread = this.#unread.findIndex(({ end }) => end > this.read);
