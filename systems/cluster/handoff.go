@@ -20,6 +20,7 @@ import (
 //	offer      the target reserves a place, or refuses
 //	prepare    a checkpoint shows that the store works, and the record names the target so that the door issues a token
 //	dial       the client logs in to the target, and waits there; the target says ready
+//	answer     the source answers the requests that it has read, and leaves later ones for the target
 //	let go     in one step: the snapshot, the end of the connection, the end of the entities, and a cut of the zone
 //	release    the record is stored as free, for the target, which claims it and lets the client in
 //
@@ -224,11 +225,17 @@ func (z *Zone) advanceMoves() {
 		case m.step == over:
 		case time.Now().After(m.deadline):
 			z.cancelMove(m, wire.ErrTimeout)
-		case m.step == ready && mayLetGo:
+		case m.step == ready && z.finishRequests(m) && mayLetGo:
 			z.letGo(m)
 		}
 	}
 	z.moves.active = slices.DeleteFunc(z.moves.active, func(m *move) bool { return m.step == over })
+}
+
+// finishRequests reports whether a move need wait no longer for the answers to its player's requests. The wait ends ahead
+// of the move's deadline, so that a client cannot make the move fail by asking.
+func (z *Zone) finishRequests(m *move) bool {
+	return m.player == nil || m.player.FinishRequests() || time.Until(m.deadline) < z.config.Timeout/5
 }
 
 func (z *Zone) letGo(m *move) {

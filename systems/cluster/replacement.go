@@ -149,7 +149,7 @@ func (z *Zone) prepareReplacement() {
 	case z.stats.SaveFailures > r.failures:
 		z.failReplacement(z.lastFailure)
 	case isReady && isWorldInCut:
-		if z.mayCut(r.term) {
+		if z.finishAllRequests() && z.mayCut(r.term) {
 			z.letGoOfAll()
 		}
 	case isOverdue:
@@ -215,6 +215,17 @@ func (z *Zone) hasOtherMoves() bool {
 	return len(z.moves.departed) > 0 ||
 		slices.ContainsFunc(z.holds.entering, func(h *hold) bool { return h.ticket != 0 && h.state < playing }) ||
 		slices.ContainsFunc(z.moves.active, func(m *move) bool { return m.step != over && m.target != z.config.Name })
+}
+
+// finishAllRequests asks for every player, so that their waits run together.
+func (z *Zone) finishAllRequests() bool {
+	areFinished := true
+	for _, m := range z.moves.active {
+		if m.target == z.config.Name && m.step == dialling && !z.finishRequests(m) {
+			areFinished = false
+		}
+	}
+	return areFinished
 }
 
 // letGoOfAll ends the term too, so the players who have no handoff are kicked and saved.

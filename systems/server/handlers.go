@@ -66,6 +66,9 @@ func (r *callRunner) handleCall(c *conn, message *wire.BitReader, unreliable boo
 	if call == nil || !isFromClient(call.Kind) || !protocol.Whole(message) {
 		return malformed
 	}
+	if call.Kind == schema.Request && c.holdsRequests(r.clock.Elapsed) {
+		return early
+	}
 	outcome := accepted
 	if call.Rate != 0 {
 		outcome = r.judgeRate(c, header.Index, call, timing)

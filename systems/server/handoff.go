@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/ecs/rep"
@@ -13,6 +15,9 @@ import (
 	"github.com/cellcast/cellcast/wire"
 	"github.com/cellcast/cellcast/wire/bunch"
 )
+
+// answerWait is the longest that a handoff waits for open requests, so that a client cannot stay for ever by asking.
+const answerWait = 3 * time.Second
 
 // HandoffFailure says that a client could not reach the server that it was being handed to, or was refused there.
 type HandoffFailure struct {
@@ -38,6 +43,8 @@ type handoff struct {
 	// attempts numbers the attempts to hand it to another server, and isHandingOff is whether one is open.
 	attempts     uint64
 	isHandingOff bool
+	// answersDue is zero until the open one waits for answers, and then when it stops waiting.
+	answersDue time.Duration
 	// returnTarget and returnTicket are how its client may come back from the open one.
 	returnTarget string
 	returnTicket []byte
@@ -99,7 +106,7 @@ func (p *Player) AllowReturn(target string, ticket []byte) error {
 
 func (h *handoffs) announce(c *conn, target string, ticket []byte) {
 	c.attempts++
-	c.isHandingOff = target != ""
+	c.isHandingOff, c.answersDue = target != "", 0
 	c.returnTarget, c.returnTicket = "", nil
 	w := protocol.Handoff.Start(&h.writer)
 	w.WriteUint(c.attempts)
@@ -115,11 +122,30 @@ func (p *Player) CancelHandoff() {
 	}
 }
 
+// FinishRequests reports whether the player's open handoff can be completed with no request left unanswered. Call it in
+// each tick, once the other server is ready, until it reports true, which it does after 3 s at the latest. Meanwhile the
+// player plays on, but its next request, and the reliable calls behind that, wait for the other server.
+func (p *Player) FinishRequests() bool {
+	return !p.IsHandingOff() || p.server.handoffs.finishRequests(p.conn)
+}
+
+func (h *handoffs) finishRequests(c *conn) (areFinished bool) {
+	c.answersDue = cmp.Or(c.answersDue, h.clock.Elapsed+answerWait)
+	return len(h.calls.requests.open[c]) == 0 || h.clock.Elapsed >= c.answersDue
+}
+
+// holdsRequests reports whether new requests are left for the next server. That outlasts the wait for answers, since the
+// game may take some ticks more to complete the handoff. A client that has hung up will reach no other server.
+func (c *conn) holdsRequests(now time.Duration) bool {
+	return c.isHandingOff && c.hangUpReason == nil && c.answersDue != 0 && now < c.answersDue+answerWait
+}
+
 // CompleteHandoff logs the player out now, with [wire.ErrHandoff]. The client is told of nothing that happens from
 // now on, and holds its world until the other server takes over. It first runs the reliable calls already made to it,
 // and gives the other server those of its own that have not run here. Call it once the other server has seen
 // the login, and not after [Server.OnHandoffFailed]: a client that is leaving waits only for a handoff that it knows of.
 //
+// Wait for [Player.FinishRequests] first, since a request that is still open ends with [wire.ErrHandoff].
 // A call on an actor that no Send has given the client cannot be delivered, and is reported to [Server.OnFault].
 // In a hook of [Server.AfterSend] there is no such call. CompleteHandoff needs the world unlocked.
 func (p *Player) CompleteHandoff() {
@@ -145,15 +171,18 @@ func (h *handoffs) release(c *conn) {
 }
 
 // handleTakenOver lets a client go that the other server has accepted before the game completed the handoff.
-func (h *handoffs) handleTakenOver(c *conn, r *wire.BitReader) bool {
+func (h *handoffs) handleTakenOver(c *conn, r *wire.BitReader) verdict {
 	serial := r.ReadUint(math.MaxUint64)
-	if !protocol.Whole(r) {
-		return false
-	}
-	if c.isHandingOff && serial == c.attempts {
+	switch {
+	case !protocol.Whole(r):
+		return malformed
+	case !c.isHandingOff || serial != c.attempts:
+	case h.finishRequests(c):
 		h.release(c)
+	default:
+		return early
 	}
-	return true
+	return accepted
 }
 
 // OnHandoffFailed adds a hook that runs when a client says that its handoff has failed. It is the client's word only.

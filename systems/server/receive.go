@@ -257,6 +257,9 @@ func (r *receiver) handle(c *conn, message []byte) verdict {
 	if kind == protocol.Call && c.phase == playing {
 		return r.handlers.handleCall(c, &r.reader, false)
 	}
+	if kind == protocol.TakenOver && c.phase == playing {
+		return r.handoffs.handleTakenOver(c, &r.reader)
+	}
 	if kind == protocol.Hello && !r.logins.hellos.allows(r.core, c, 1, loginsPerTick) {
 		return early
 	}
@@ -283,8 +286,6 @@ func (r *receiver) handleControl(c *conn, kind protocol.Kind, message *wire.BitR
 		return r.players.handleLeave(c, message)
 	case kind == protocol.HandoffFailed:
 		return r.handoffs.handleFailed(c, message)
-	case kind == protocol.TakenOver:
-		return r.handoffs.handleTakenOver(c, message)
 	case kind == protocol.PossessionAck:
 		return c.handlePossessionAck(message)
 	default:

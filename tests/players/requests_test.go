@@ -295,3 +295,46 @@ func TestRequestsAcrossAHandoff(t *testing.T) {
 		require.False(t, (*kept)[1].Send(note{}, nil))
 	})
 }
+
+// REQ-6: a client that keeps asking neither loses an answer nor holds the handoff up.
+func TestAHandoffWaitsForOpenRequests(t *testing.T) {
+	for _, isAcceptedFirst := range []bool{false, true} {
+		rough(t, func(t *testing.T, g *simtest.Game) {
+			h, kept := startHandoff(t, g), keepReplies(g.Server)
+			server.Answer(h.east, craft, func(server.Request, note) (note, error) { return note{Number: 2}, nil })
+			c, pawn := h.Client.Client, h.Player().Pawn()
+			open := askOn(t, c, pawn, note{})
+			g.Until(func() bool { return len(*kept) == 1 })
+			if isAcceptedFirst {
+				h.login.Accept(nil)
+				g.Run(1500 * time.Millisecond)
+			} else {
+				require.False(t, h.ServerPlayer.FinishRequests())
+			}
+			next := askOn(t, c, pawn, note{})
+			g.Run(time.Second)
+			require.True(t, (*kept)[0].Send(note{Number: 1}, nil))
+			if !isAcceptedFirst {
+				g.Step()
+				require.True(t, h.ServerPlayer.FinishRequests())
+				h.ServerPlayer.CompleteHandoff()
+				h.login.Accept(nil)
+			}
+			require.NoError(t, errors.Join(open.await(t, g), next.await(t, g)))
+			require.Equal(t, []int32{1, 2}, []int32{open.answers[0].Number, next.answers[0].Number})
+		})
+	}
+}
+
+// REQ-6
+func TestAHandoffsWaitForRequestsIsBounded(t *testing.T) {
+	g := perfect(t, server.Config{})
+	h, kept := startHandoff(t, g), keepReplies(g.Server)
+	askOn(t, h.Client.Client, h.Player().Pawn(), note{})
+	g.Until(func() bool { return len(*kept) == 1 })
+	require.False(t, h.ServerPlayer.FinishRequests())
+	askOn(t, h.Client.Client, h.Player().Pawn(), note{})
+	require.InDelta(t, 3, elapsed(g, func() { g.Until(h.ServerPlayer.FinishRequests) }).Seconds(), 0.1)
+	g.Run(time.Second)
+	require.Len(t, *kept, 1, "the later request is still left for the next server")
+}
