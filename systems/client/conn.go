@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -48,6 +49,7 @@ type conn struct {
 	closedWith *wire.CloseError
 	untimed    untimed
 	complete   completeTicks
+	redial     redial
 	resumable
 
 	// followsTravel is whether the server may be too busy loading to answer.
@@ -91,6 +93,13 @@ type orderedPacket struct {
 func (t *connTable) dial(target string) {
 	t.current = &conn{transport: t.dialer.Dial(target), target: target}
 	t.err, t.hasCalled = nil, false
+}
+
+// startLink gives a connection a new link, whose silence counts from the given time.
+func (t *connTable) startLink(conn *conn, since time.Duration) {
+	// The server's interval comes with its welcome. Calls are held to Config.MaxBacklog as they are made.
+	conn.link.Init(since, bunch.Config{MaxBacklog: math.MaxInt})
+	conn.link.RefuseState(conn == t.next)
 }
 
 // silence returns how long the server has given no sign of life. Connecting counts as one.

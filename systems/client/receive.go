@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/cellcast/cellcast/internal/codec/protocol"
@@ -65,10 +64,8 @@ func (s *session) receive(conn *conn) {
 		conn.transport = s.conns.dialer.Dial(conn.target)
 	}
 	if !conn.started {
-		// The server's interval comes with its welcome. Calls are held to Config.MaxBacklog as they are made.
-		conn.link.Init(s.clock.Elapsed, bunch.Config{MaxBacklog: math.MaxInt})
-		conn.link.RefuseState(conn == s.conns.next)
-		conn.started = true
+		s.conns.startLink(conn, s.clock.Elapsed)
+		conn.started, conn.redial.dialledAt = true, s.clock.Elapsed
 	}
 	if conn.takeover != nil {
 		s.awaitRelease(conn)

@@ -95,6 +95,7 @@ func (conn *conn) wasHungUpOn() bool {
 }
 
 func (conn *conn) abandonAttempt() {
+	conn.redial.abandon()
 	if o := conn.outage; o != nil && o.attempt != nil {
 		_ = o.attempt.transport.Close()
 		o.attempt = nil
@@ -103,6 +104,10 @@ func (conn *conn) abandonAttempt() {
 
 // tendOutage begins, continues or ends a connection's interruption. It returns why the session cannot go on, if so.
 func (s *session) tendOutage(conn *conn) *wire.CloseError {
+	if conn.key == nil && !conn.isLeaving {
+		return s.tendRedial(conn)
+	}
+	conn.redial.abandon()
 	if conn.key == nil || conn == s.conns.current && s.conns.released != nil {
 		conn.abandonAttempt()
 		return conn.lostErr

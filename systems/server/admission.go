@@ -98,8 +98,9 @@ func (a *admission) handleHello(c *conn, r *wire.BitReader) bool {
 		a.conns.scheduleClose(c, wire.ErrSchema, difference)
 		return true
 	}
-	p, whyNot := a.players.seat(a.server, c, 0)
-	if p == nil {
+	// The place is taken only with the login. A client that is cut off before its challenge cannot resume, and would
+	// find its own former connection in the way when it dials again.
+	if hasRoom, whyNot := a.players.hasRoomFor(c); !hasRoom {
 		a.conns.scheduleClose(c, wire.ErrFull, whyNot)
 		return true
 	}
@@ -143,22 +144,16 @@ func (a *admission) handleLogin(c *conn, r *wire.BitReader) bool {
 	if !protocol.Whole(r) || splitScreen && c.seats[seat] != nil || !splitScreen && seat != 0 {
 		return false
 	}
-	p := c.seats[0]
+	if reason, whyNot := a.refusalOfSeat(c, splitScreen); reason != 0 {
+		if splitScreen {
+			a.players.sendDismissed(c, seat, reason, whyNot)
+		} else {
+			a.conns.scheduleClose(c, reason, whyNot)
+		}
+		return true
+	}
+	p := a.players.seat(a.server, c, seat)
 	if splitScreen {
-		if c.isHandingOff {
-			a.players.sendDismissed(c, seat, wire.ErrRefused, "the connection is changing server")
-			return true
-		}
-		if !c.intake.splitLogins.allow(a.clock.Passed, 1, splitLoginBurst) {
-			a.players.sendDismissed(c, seat, wire.ErrRateLimit, "")
-			return true
-		}
-		var whyNot string
-		p, whyNot = a.players.seat(a.server, c, seat)
-		if p == nil {
-			a.players.sendDismissed(c, seat, wire.ErrFull, whyNot)
-			return true
-		}
 		// The connection must be looked at again, but a map that it is loading keeps its deadline.
 		a.conns.await(c, c.deadline-a.clock.Elapsed)
 	} else {
@@ -178,6 +173,20 @@ func (a *admission) handleLogin(c *conn, r *wire.BitReader) bool {
 	}
 	p.isAsked = true
 	return true
+}
+
+// refusalOfSeat returns why a connection may not log another player in, or zero.
+func (a *admission) refusalOfSeat(c *conn, splitScreen bool) (reason wire.Reason, message string) {
+	switch hasRoom, whyNot := a.players.hasRoomFor(c); {
+	case c.isHandingOff:
+		return wire.ErrRefused, "the connection is changing server"
+	case splitScreen && !c.intake.splitLogins.allow(a.clock.Passed, 1, splitLoginBurst):
+		return wire.ErrRateLimit, ""
+	case !hasRoom:
+		return wire.ErrFull, whyNot
+	default:
+		return 0, ""
+	}
 }
 
 func (a *admission) handleNetSpeed(c *conn, r *wire.BitReader) bool {

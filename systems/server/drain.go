@@ -89,6 +89,9 @@ func (d *drain) advance() {
 // refuseLogins leaves alone a connection that has yet to say hello, since it may be that of a player who is resuming.
 func (d *drain) refuseLogins() {
 	for _, c := range d.conns.waiting {
+		if c.phase == awaitingLogin {
+			d.conns.scheduleClose(c, wire.ErrShutdown, d.message)
+		}
 		for _, p := range c.seats {
 			if p != nil && p.state < inPlay {
 				d.players.remove(p, wire.ErrShutdown, d.message)

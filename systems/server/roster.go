@@ -76,18 +76,23 @@ func (s *Server) Players(yield func(*Player) bool) {
 	}
 }
 
-// seat takes a place for a player, or says why there is none.
-func (r *roster) seat(s *Server, c *conn, seat int) (p *Player, whyNot string) {
+// hasRoomFor reports whether there is a place for another player of a connection.
+func (r *roster) hasRoomFor(c *conn) (hasRoom bool, whyNot string) {
 	if r.places >= r.config.MaxPlayers {
-		return nil, ""
+		return false, ""
 	}
 	if !r.conns.userMaySeat(c) {
-		return nil, "this user has as many players as MaxPlayersPerUser allows"
+		return false, "this user has as many players as MaxPlayersPerUser allows"
 	}
+	return true, ""
+}
+
+// seat takes a place for a player.
+func (r *roster) seat(s *Server, c *conn, seat int) *Player {
 	r.places++
 	r.conns.countUser(c.peer.UserID, 0, 1)
 	c.seats[seat] = &Player{server: s, conn: c, seat: seat}
-	return c.seats[seat], ""
+	return c.seats[seat]
 }
 
 func (r *roster) giveController(p *Player) {

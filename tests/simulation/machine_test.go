@@ -23,8 +23,9 @@ type machine struct {
 	session *session
 	guest   *client.Player
 	err     error
-	// ended is the last session that it left. While that is its newest, a connection has no session to resume.
-	ended *session
+	// ended is the last session that it left. While that is its newest, it has had no further challenge.
+	ended   *session
+	endedAt time.Time
 	// lastPaced is when it last made the call that has a rate limit.
 	lastPaced time.Time
 	weather
@@ -55,6 +56,7 @@ func (g *game) addMachine() {
 	m := &machine{game: g, number: len(g.machines), world: newWorld(), link: g.net.Dialer(serverName), held: map[int32]*holding{}}
 	g.machines = append(g.machines, m)
 	m.session = &session{number: -1, machine: m.number}
+	m.ended, m.endedAt = m.session, g.net.Now()
 	m.link.SetUser(uint64(1+m.number), nil)
 	m.startWeather()
 	config := client.Config{
@@ -78,9 +80,9 @@ func (g *game) addMachine() {
 	m.OnDespawn(m.despawning)
 	m.OnLeave(func(leave client.Leave) {
 		g.tracef("a player leaves machine %d: %v", m.number, leave.Err)
-		g.expectClose(leave.Err, len(m.session.players) == 0 || m.ended == m.session)
+		m.expectClose(leave.Err)
 		if leave.Player == m.Player() {
-			m.ended = m.session
+			m.ended, m.endedAt = m.session, g.net.Now()
 		}
 	})
 	m.watchChanges()

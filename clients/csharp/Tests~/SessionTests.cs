@@ -57,6 +57,25 @@ namespace Cellcast.Tests
             Check.Equal(1, voyage.Report!["bought"].Integer, "the calls that have run");
         }
 
+        // RESUME-8: a hello that gets no answer is made again on a new connection, which does not prolong the timeout.
+        [Test]
+        public static void AnUnansweredHelloIsMadeAgain()
+        {
+            var feed = new Feed { Messages = new(), Acknowledges = false };
+            int dials = 0;
+            feed.OnDial = _ => feed.Inputs = new[] { new Input { Connection = ++dials } };
+            using var client = new Client(Net.Schema, feed);
+            long now = 0;
+            for (; client.Error == null && now < 20 * Nanos.Second; now += Nanos.Second / 10)
+            {
+                client.Receive(now);
+                client.Send(now);
+                feed.Inputs = Array.Empty<Input>();
+            }
+            Check.True(dials > 1 && feed.Messages.Count == dials && feed.OpenCount == 1, "one hello for each dial, and one open connection");
+            Check.Equal((CloseReason.Timeout, 15L), (client.Error?.Reason, now / Nanos.Second), "the reason, and the seconds until it");
+        }
+
         // CS-15: Dispose leaves no task waiting, nor does a call after it.
         [Test]
         public static void DisposeEndsTheWaits()

@@ -65,6 +65,34 @@ test("rate-limited calls", async (t) => {
   assert.deepEqual([closes, client.entities().size], [["left"], 0]);
 });
 
+// RESUME-8
+test("an address that changes before the challenge", async (t) => {
+  const harbour = new Harbour(t, { loss: 0, latency: 50, jitter: 0 });
+  const client = harbour.addClient();
+  const joining = client.connect();
+  await harbour.run(30);
+  harbour.changeAddress();
+  await harbour.run(3000);
+  assert.ok(client.player.inPlay);
+  await joining;
+});
+
+// CONN-12
+test("closing sends a call whose packet was lost", async (t) => {
+  const perfect = { loss: 0, latency: 20, jitter: 0 };
+  const harbour = new Harbour(t, perfect);
+  const client = harbour.addClient();
+  await harbour.join(client);
+  harbour.conditions = { ...perfect, loss: 1 };
+  client.call(calls.buy, { dx: 1 });
+  await harbour.run(1);
+  harbour.conditions = perfect;
+  client.call(calls.buy, { dx: 1 });
+  client.close();
+  await harbour.run(200);
+  assert.equal(harbour.server.bought, 2);
+});
+
 // TS-4: a call that cannot be made throws and says why, and a request always settles.
 test("calls that fail", async (t) => {
   const harbour = new Harbour(t);

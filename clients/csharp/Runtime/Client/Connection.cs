@@ -9,7 +9,7 @@ namespace Cellcast
     internal sealed class Connection
     {
         public readonly string Target;
-        public readonly Link Link;
+        public Link Link;
         /// <summary>The reliable messages that wait for the next Send, and for each the index of its call if that has a rate limit.</summary>
         public readonly ByteQueue Untimed = new();
         public readonly List<int> UntimedCalls = new();
@@ -44,6 +44,10 @@ namespace Cellcast
         /// <summary>Why its transport has ended, or null while that is open.</summary>
         public CloseException? Lost;
         public Outage? Outage;
+        /// <summary>The further dial that is under way before its challenge, how many it has made, and when the last began.</summary>
+        public ITransport? Redial;
+        public int Redials;
+        public long RedialledAt;
 
         public Connection(string target, long now)
         {
@@ -84,8 +88,15 @@ namespace Cellcast
             Link.Transport = null;
         }
 
+        public void AbandonRedial()
+        {
+            Redial?.Dispose();
+            Redial = null;
+        }
+
         public void AbandonAttempt()
         {
+            AbandonRedial();
             if (Outage == null) return;
             Outage.Attempt?.Dispose();
             Outage.Attempt = null;

@@ -7,7 +7,7 @@ namespace Cellcast
     {
         private void SendHello(Connection connection)
         {
-            (connection.Phase, connection.ConnectedAt) = (Phase.Greeting, Now);
+            if (connection.Phase == Phase.Dialling) (connection.Phase, connection.ConnectedAt) = (Phase.Greeting, Now);
             BitWriter w = core.Start(ClientMessage.Hello);
             w.WriteUInt(Protocol.Version);
             core.Schema.WriteManifest(w);

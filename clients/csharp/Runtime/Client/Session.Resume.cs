@@ -50,6 +50,8 @@ namespace Cellcast
         /// <summary>Begins, continues or ends a connection's interruption. It returns why the session cannot go on, if so.</summary>
         private CloseException? TendOutage(Connection connection)
         {
+            if (connection.Key == null && !connection.IsLeaving) return TendRedial(connection);
+            connection.AbandonRedial();
             if (connection.Key == null || connection == connections.Current && connections.Released != null)
             {
                 connection.AbandonAttempt();

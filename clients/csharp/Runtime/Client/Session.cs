@@ -62,11 +62,10 @@ namespace Cellcast
             if (connections.Error != null && connections.Error != before) Disconnected.Raise(core.Faults, connections.Error);
         }
 
-        /// <summary>Ends the connection at once, and tries to tell the server.</summary>
+        /// <summary>Sends what the server may still lack, and ends the connection without waiting for it.</summary>
         public void ShutDown()
         {
             isShutDown = true;
-            connections.Send(connections.Current);
             if (connections.Current != null) HangUp(connections.Current, CloseReason.Left);
             connections.AbortLeaving();
         }

@@ -52,6 +52,8 @@ namespace Cellcast.Tests
         /// <summary>If it is set, it gets each message that the client puts on its stream, with the number of the connection.</summary>
         public List<(int, string)>? Messages { get; set; }
 
+        public bool Acknowledges { get; set; } = true;
+
         public int OpenCount => transports.Count(transport => !transport.IsDisposed);
 
         public ITransport Dial(string target)
@@ -86,7 +88,7 @@ namespace Cellcast.Tests
             public void Receive(TimeSpan now, Inbox inbox)
             {
                 Check.True(!IsDisposed, "no use of a transport after its Dispose");
-                if (outflow?.Carrier == this && outflow.Sent > outflow.Acknowledged)
+                if (feed.Acknowledges && outflow?.Carrier == this && outflow.Sent > outflow.Acknowledged)
                 {
                     outflow.Acknowledged = outflow.Sent;
                     acks.Reset();

@@ -18,7 +18,7 @@ export interface Waiting {
 
 /** One session with one server. It outlives its transport, which an outage may replace. */
 export class Connection {
-  readonly link: Link;
+  link: Link;
   transport: Transport | undefined;
   phase = Phase.Dialling;
   connectedAt: number;
@@ -51,6 +51,8 @@ export class Connection {
   /** Why its transport has been closed. */
   lost: CloseError | undefined;
   outage: Outage | undefined;
+  /** The further dials that it has made before its challenge, with the one that is under way. */
+  readonly redial = { transport: undefined as Transport | undefined, count: 0, dialledAt: -Infinity };
 
   /** Whether the server may be too busy loading to answer. */
   followsTravel = false;
@@ -108,7 +110,13 @@ export class Connection {
     this.lost = error;
   }
 
+  abandonRedial(): void {
+    this.redial.transport?.close();
+    this.redial.transport = undefined;
+  }
+
   abandonAttempt(): void {
+    this.abandonRedial();
     this.outage?.attempt?.transport.close();
     if (this.outage) this.outage.attempt = undefined;
   }

@@ -64,6 +64,7 @@ export function tendOutage(core: Core, connection: Connection, inbox: Uint8Array
     connection.abandonAttempt();
     return lost;
   }
+  connection.abandonRedial();
   const isCutOff = lost !== undefined || link.flights.overdue(core.time.elapsed) > interruptAfter + 2 * connection.interval;
   if (!isCutOff && !connection.outage?.attempt?.request) {
     // The old connection answers, and no request is on its way that would end it.

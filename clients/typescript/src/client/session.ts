@@ -10,6 +10,7 @@ import type { Outage } from "./outage.js";
 import { isResumeAnswer, tendOutage, wasHungUpOn } from "./outage.js";
 import { Player } from "./player.js";
 import { MessageReader } from "./reader.js";
+import { tendRedial } from "./redial.js";
 import { Roster } from "./roster.js";
 import { Travel } from "./travel.js";
 
@@ -100,10 +101,9 @@ export class Session {
   abort(): void {
     const { core } = this;
     this.want(undefined);
-    core.sendAll();
     this.#leave(undefined);
     for (const connection of core.leaving.splice(0)) {
-      connection.link.sendReason(connection.output);
+      connection.link.abort(connection.output);
       connection.kill();
     }
     this.#report();
@@ -198,6 +198,7 @@ export class Session {
     this.#readInbox(connection, wasOver);
     if (hasEnded(connection, wasOver)) return undefined;
     if (transport.error && !connection.lost) connection.lose(transport.error);
+    if (!connection.key && !wasOver) return tendRedial(core, connection, this.#reader.sendHello.bind(this.#reader, connection));
     const lost = tendOutage(core, connection, this.#inbox);
     if (connection === core.current) this.#report();
     this.#readInbox(connection, wasOver);

@@ -47,6 +47,8 @@ export class Harbour {
   #up: (Event & { at: number })[] = [];
   #down: (Event & { at: number })[] = [];
   #nextTick = 0;
+  /** The connections up to this one carry nothing more. */
+  #lastSilenced = 0;
 
   constructor(t: TestContext, public conditions = poor, seed = 1) {
     this.#program = start(t, "harbour");
@@ -63,6 +65,11 @@ export class Harbour {
   async join(client: Client): Promise<void> {
     client.connect().catch((error: unknown) => this.errors.push(error));
     await this.until(() => client.player.pawn !== undefined);
+  }
+
+  /** Silences the open connections, as a new address does. Later dials work. */
+  changeAddress(): void {
+    this.#lastSilenced = this.#transports.length;
   }
 
   /** Steps for a time. `frame` runs between the clients' receiving and their sending. */
@@ -95,6 +102,7 @@ export class Harbour {
 
   #carry(queue: (Event & { at: number })[], event: Event, now: number): void {
     const { loss, latency, jitter } = this.conditions;
+    if (event.conn <= this.#lastSilenced) return;
     if (event.data === null || this.#random() >= loss) queue.push({ ...event, at: now + latency + jitter * (event.data === null ? 1 : this.#random()) });
   }
 
