@@ -17,6 +17,7 @@ import (
 	"github.com/cellcast/cellcast/repgraph"
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/inspect"
+	"github.com/cellcast/cellcast/wire/simnet"
 )
 
 // serve mounts an inspector, runs step at 30 ticks a second until the test ends, and returns the page's URL.
@@ -88,6 +89,14 @@ func TestExplainsACulledActorInChromium(t *testing.T) {
 	assert.Empty(t, page.Problems())
 
 	t.Run("ByKeyboard", func(t *testing.T) { inspectByKeyboard(t, page.Tab(t)) })
+	t.Run("Ghosts", func(t *testing.T) { inspectAGhost(t, page.Tab(t)) })
+}
+
+func inspectAGhost(t *testing.T, page *browsertest.Page) {
+	s, _, ghost := newBorderScene(t)
+	page.Go(fmt.Sprint(serve(t, s.inspector, s.Step), "/#actor=", ghost))
+	page.Until(shows("legend", "ghosts 1") + " && " + shows("actor", "Ghost a neighbouring server has the authority"))
+	assert.Empty(t, page.Problems())
 }
 
 func inspectByKeyboard(t *testing.T, page *browsertest.Page) {
@@ -126,5 +135,8 @@ func inspectByKeyboard(t *testing.T, page *browsertest.Page) {
 	browsertest.Eval[int](page, "document.querySelector('[value=call]').focus(); 0")
 	page.Do(chromedp.KeyEvent(" "))
 	page.Until(fmt.Sprintf("location.hash === '#player=%d&actor=%d&sort=limit&by=call'", ada, far))
+
+	changes <- func() { s.client.Link.SetConditions(simnet.Conditions{Cut: true}, simnet.Conditions{Cut: true}) }
+	page.Until(shows("totals", "Interrupted 1 Catching up 0") + " && " + shows("player", "State interrupted"))
 	assert.Empty(t, page.Problems())
 }

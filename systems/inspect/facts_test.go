@@ -17,6 +17,7 @@ import (
 	"github.com/cellcast/cellcast/systems/inspect"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
+	"github.com/cellcast/cellcast/wire"
 	"github.com/cellcast/cellcast/wire/simnet"
 )
 
@@ -105,25 +106,29 @@ func TestShowsThatAPlayersActorsArePutOff(t *testing.T) {
 	})
 }
 
+// newBorderScene has an actor of its own, and the ghost of a neighbour's.
+func newBorderScene(t *testing.T) (s *scene, own, ghost wire.NetID) {
+	west := simtest.New(t, schema, simtest.Config{})
+	east := west.AddServer("east", server.Config{})
+	regions := [2]server.Region{{MinX: -1000, MaxY: 1000}, {MaxX: 1000, MaxY: 1000}}
+	var borders [2]*server.Border
+	for i, srv := range []*server.Server{west.Server, east.Server} {
+		require.NoError(t, errors.Join(srv.SetIDSpace(uint32(11+i)), srv.SetRegion(server.RegionConfig{Region: regions[i]})))
+		var err error
+		borders[i], err = srv.OpenBorder(server.BorderConfig{
+			Region: regions[1-i],
+			Send:   func(message []byte) { require.NoError(t, borders[1-i].Receive(message)) },
+		})
+		require.NoError(t, err)
+	}
+	own, ghost = east.Server.ID(east.Spawn(position{20, 500})), west.Server.ID(west.Spawn(position{-20, 500}))
+	east.Until(func() bool { return !east.Server.Entity(ghost).IsZero() })
+	return &scene{Game: east, inspector: inspect.New(east.Server, inspect.Config{})}, own, ghost
+}
+
 func TestMarksGhosts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		west := simtest.New(t, schema, simtest.Config{})
-		east := west.AddServer("east", server.Config{})
-		regions := [2]server.Region{{MinX: -1000, MaxY: 1000}, {MaxX: 1000, MaxY: 1000}}
-		var borders [2]*server.Border
-		for i, srv := range []*server.Server{west.Server, east.Server} {
-			require.NoError(t, errors.Join(srv.SetIDSpace(uint32(11+i)), srv.SetRegion(server.RegionConfig{Region: regions[i]})))
-			var err error
-			borders[i], err = srv.OpenBorder(server.BorderConfig{
-				Region: regions[1-i],
-				Send:   func(message []byte) { require.NoError(t, borders[1-i].Receive(message)) },
-			})
-			require.NoError(t, err)
-		}
-		own, ghost := east.Server.ID(east.Spawn(position{20, 500})), west.Server.ID(west.Spawn(position{-20, 500}))
-		east.Until(func() bool { return !east.Server.Entity(ghost).IsZero() })
-
-		s := &scene{Game: east, inspector: inspect.New(east.Server, inspect.Config{})}
+		s, own, ghost := newBorderScene(t)
 		assert.True(t, getJSON[answer](s, fmt.Sprint("/explain.json?actor=", ghost)).Actor.Ghost)
 		assert.False(t, getJSON[answer](s, fmt.Sprint("/explain.json?actor=", own)).Actor.Ghost)
 		actors := s.request(http.MethodGet, "/actors.bin").Body.String()
