@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/cellcast/cellcast/ecs"
@@ -29,6 +30,18 @@ type (
 		X       float64 `net:"step=0.001"`
 		Heading float64 `net:"angle=360"`
 	}
+	// bolt flies east at 40 metres a second until it meets a wall. Only the server knows its damage.
+	bolt struct {
+		At     [2]float32 `net:"step=0.01"`
+		Spin   float64    `net:"angle"`
+		Damage float64
+	}
+	// shot says how far off a bolt's wall is, whether the bolt is destroyed there, and how often it is sent.
+	shot struct {
+		Wall       uint16
+		UpdateRate uint8
+		Shatters   bool
+	}
 	stone  struct{ Weight uint8 }
 	offset struct {
 		DX float64 `net:"min=-10,max=10,step=0.5"`
@@ -50,6 +63,7 @@ var (
 	blink     = prediction.NewAction[offset]("blink")
 	combo     = prediction.NewAction[offset]("combo")
 	throw     = prediction.NewAction[offset]("throw")
+	loose     = prediction.NewAction[shot]("loose")
 	unhandled = prediction.NewAction[offset]("unhandled")
 	post      = rep.NewChannel[parcel]("post")
 	shout     = rep.NewChannel[parcel]("shout", rep.Unreliable())
@@ -57,8 +71,8 @@ var (
 	ignored   = rep.NewRequestRPC[offset, offset]("ignored")
 	hurried   = rep.NewRequestRPC[offset, offset]("hurried", rep.Timeout(300*time.Millisecond))
 
-	schema = rep.NewSchema("harbour", sail, blink, combo, throw, unhandled, post, shout, buy, ignored, hurried,
-		rep.Component[walker]("walker"), rep.Component[stone]("stone"))
+	schema = rep.NewSchema("harbour", sail, blink, combo, throw, loose, unhandled, post, shout, buy, ignored, hurried,
+		rep.Component[walker]("walker"), rep.Component[stone]("stone"), rep.Component[bolt]("bolt"))
 )
 
 func (s sailor) position() movement.Point { return movement.Point{X: s.X, Y: s.Y} }
@@ -91,6 +105,7 @@ type game struct {
 	moves     *movement.Server[sailor, stick]
 	rafts     [2]ecs.Entity
 	walker    ecs.Entity
+	bolts     []ecs.Entity
 	isResting bool
 	bought    int
 }
@@ -131,6 +146,11 @@ func (g *game) handleActions(end *prediction.End) {
 		}
 		return w.Spawn(ecs.NewWith(g.world, stone{uint8(o.DX)}))
 	})
+	prediction.Handle(end, loose, func(w *prediction.Window, s shot) error {
+		e := ecs.NewWith(g.world, rep.Actor{UpdateRate: s.UpdateRate}, bolt{Damage: 7}, s)
+		g.bolts = append(g.bolts, e)
+		return w.Spawn(e)
+	})
 }
 
 func (g *game) handleCalls() {
@@ -165,5 +185,17 @@ func (g *game) update() {
 	if w := ecs.NewMap[walker](g.world).Get(g.walker); w != nil && !g.isResting {
 		w.X += 3 * interval
 		w.Heading = math.Mod(w.Heading+180*interval, 360)
+	}
+	g.flyBolts(interval)
+}
+
+func (g *game) flyBolts(seconds float64) {
+	g.bolts = slices.DeleteFunc(g.bolts, func(e ecs.Entity) bool { return !ecs.Alive(g.world, e) })
+	for _, e := range g.bolts {
+		b, s := ecs.NewMap[bolt](g.world).Get(e), ecs.NewMap[shot](g.world).Get(e)
+		b.At[0] = min(b.At[0]+float32(40*seconds), float32(s.Wall))
+		if s.Shatters && b.At[0] == float32(s.Wall) {
+			g.world.RemoveEntity(e)
+		}
 	}
 }

@@ -1,13 +1,14 @@
 // The code of docs/typescript-reference.md. It is compiled, and the tests beside it run the same calls.
 
 import { readFileSync } from "node:fs";
-import type { Clock, Codec, Entity, Movement, Prediction } from "cellcast";
+import type { Clock, Codec, Entity, Movement, Prediction, View } from "cellcast";
 import { Bases, CallError, Client, webDialer } from "cellcast";
 import { checkTrace } from "cellcast/testing";
 import { WebSocket } from "ws";
 import type { Motion, MotionInput } from "./generated/game-1.js";
 import { actions, calls, components, movements, schema, withCodecs } from "./generated/game-1.js";
-import type { Sailor } from "./generated/harbour.js";
+import type { Bolt, Sailor } from "./generated/harbour.js";
+import * as harbour from "./generated/harbour.js";
 import { motion } from "./support/motion.js";
 
 declare function show(...what: unknown[]): void;
@@ -56,6 +57,19 @@ export async function dash(prediction: Prediction, moves: Movement<Motion, Motio
   });
   const reason = await prediction.run(actions.dash, { dx: 1, dy: 0 }).outcome;
   show(reason);
+}
+
+export function shoot(prediction: Prediction, bolts: View<Bolt>, standIns: Set<Partial<Bolt>>): void {
+  const { actions } = harbour;
+  prediction.handle(actions.loose, (_, window) => {
+    const standIn = { at: [0, 0] };
+    standIns.add(standIn);
+    const handOver = bolts.headStart(() => standIn);
+    window.spawn((actor) => {
+      handOver(actor);
+      standIns.delete(standIn);
+    });
+  });
 }
 
 export function rafts(clock: Clock): Bases<Sailor> {

@@ -16,7 +16,7 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const budgets: [string, number][] = [
   ["{ Client, Schema, webDialer }", 41_000],
   ["{ Client, Schema, webDialer, Prediction, Movement }", 46_500],
-  ["*", 52_000],
+  ["*", 53_500],
 ];
 
 // TS-14: a game's download has only the parts that it imports, and none of them evaluates text as code.

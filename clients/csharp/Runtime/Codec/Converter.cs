@@ -5,9 +5,8 @@ namespace Cellcast
     /// <summary>Carries values between the game's structs and their quantised form. It holds the state of one such pass.</summary>
     internal sealed class Converter
     {
-        /// <summary>The components of the quaternion or vector that is being visited.</summary>
-        public readonly double[] Components = new double[4];
-
+        /// <summary>The floats that have no scalar, such as the components of the quaternion or vector that is being visited.</summary>
+        public double[] Components = new double[4];
         /// <summary>Whether values go from the game's struct to atoms.</summary>
         public bool IsQuantising;
         /// <summary>The sections to visit.</summary>

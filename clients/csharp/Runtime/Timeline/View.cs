@@ -19,8 +19,12 @@ namespace Cellcast
         private readonly Dictionary<Entity, ViewTrack<T>> byEntity = new();
         private readonly Stack<ViewTrack<T>> spare = new();
         private readonly List<(Entity Entity, T Value)> visible = new();
+        private readonly Dictionary<Entity, HeadStart<T>> headStarts = new();
+        private LinearFloats<T>? floats;
         // The time of the server's newest tick, as of the last frame.
         private long heard;
+        // The client's own time in the last two frames.
+        private (long Earlier, long Latest) frames;
 
         /// <summary>Starts to keep the states of a component. By default it draws them with the component's <see cref="Component{T}.Blend"/>.</summary>
         public View(ServerClock clock, Component<T> component, Interpolation<T>? motion = null)
@@ -39,6 +43,7 @@ namespace Cellcast
                 if (change.IsCrossing) return;
                 tracks.Clear();
                 byEntity.Clear();
+                headStarts.Clear();
             };
             client.AfterReceive.Add(_ => Update());
         }
@@ -52,7 +57,32 @@ namespace Cellcast
         public bool TryGet(Entity entity, out T value)
         {
             ViewTrack<T>? track = Shown(entity);
-            return track == null ? entity.TryGet(component, out value) : track.TryGet(Clock.ViewTime - track.Lag, Clock.Interval, motion, out value);
+            bool isFound = track == null ? entity.TryGet(component, out value) : TryGetViewed(track, out value);
+            if (headStarts.Count == 0 || !headStarts.TryGetValue(entity, out HeadStart<T>? start)) return isFound;
+            value = start.AddTo(value);
+            // An actor that has been destroyed is not drawn past where it last was.
+            return entity.Has(component) || !start.IsPastNewest;
+        }
+
+        /// <summary>
+        /// Follows a projectile's stand-in, so that its actor does not step back. Call it as the stand-in is made. The actor is drawn on
+        /// from where the game had moved the stand-in to, and gives that head start back as it flies, over about a second.
+        /// </summary>
+        /// <param name="standIn">Gives the stand-in's present value. Only the floats that change count, and no angle or direction.</param>
+        /// <returns>What to call with the entity that <see cref="PredictionWindow.Spawn"/> gives.</returns>
+        public Action<Entity> HeadStart(Func<T> standIn)
+        {
+            (T, long) first = (standIn(), client.Core.Clock.Elapsed);
+            return actor =>
+            {
+                if (!actor.TryGet(component, out T newest) || actor.Role != Role.Simulated) return;
+                // The view may or may not have been brought up to this frame.
+                long lastMoved = frames.Latest < client.Core.Clock.Elapsed ? frames.Latest : frames.Earlier;
+                floats ??= new LinearFloats<T>(component.Schema.Description.Components[component.Index].Type);
+                var start = new HeadStart<T>(client, floats, first, (standIn(), lastMoved));
+                start.Advance(null, newest, 1);
+                if (!start.IsOver) headStarts[actor] = start;
+            };
         }
 
         /// <summary>The time at which an entity is drawn: the view time, or earlier for an actor whose updates are far apart.</summary>
@@ -75,6 +105,8 @@ namespace Cellcast
             }
             return visible.GetEnumerator();
         }
+
+        private bool TryGetViewed(ViewTrack<T> track, out T value) => track.TryGet(Clock.ViewTime - track.Lag, Clock.Interval, motion, out value);
 
         /// <summary>An entity's track, or null if what is drawn is the world's value.</summary>
         private ViewTrack<T>? Shown(Entity entity) =>
@@ -208,9 +240,19 @@ namespace Cellcast
                     continue;
                 }
                 byEntity.Remove(track.Entity);
+                headStarts.Remove(track.Entity);
                 if (spare.Count < MaxSpare) spare.Push(track);
             }
             tracks.RemoveRange(kept, tracks.Count - kept);
+            frames = (frames.Latest, client.Core.Clock.Elapsed);
+            for (int i = 0; i < tracks.Count && headStarts.Count > 0; i++) AdvanceHeadStart(tracks[i]);
+        }
+
+        private void AdvanceHeadStart(ViewTrack<T> track)
+        {
+            if (!headStarts.TryGetValue(track.Entity, out HeadStart<T>? start)) return;
+            start.Advance(TryGetViewed(track, out T viewed) ? viewed : null, track.Last.Value, track.Period);
+            if (start.IsOver || Shown(track.Entity) == null) headStarts.Remove(track.Entity);
         }
 
         /// <summary>Brings a track up to the frame, and reports whether it is still needed.</summary>

@@ -48,10 +48,32 @@ namespace Cellcast.Tests
             predictor.Run(Net.Dash, new DashArguments { DX = 1 });
         }
 
+        public static void Shoot(Predictor predictor, View<Harbour.Bolt> bolts, List<Arrow> standIns)
+        {
+            predictor.Handle(Harbour.Net.Loose, (window, _) =>
+            {
+                var standIn = new Arrow();
+                standIns.Add(standIn);
+                Action<Entity> handOver = bolts.HeadStart(() => standIn.Bolt);
+                window.Spawn(actor =>
+                {
+                    handOver(actor);
+                    standIns.Remove(standIn);
+                });
+                return Rejection.None;
+            });
+        }
+
         public static void CheckTheStep(MovementRules<Motion, MotionInput> rules)
         {
             string? difference = MovementTrace.FindDifference(Net.Motion, rules, File.ReadAllBytes("trace.json"));
             if (difference != null) throw new InvalidOperationException(difference);
+        }
+
+        /// <summary>A game's own object, which it flies and draws.</summary>
+        internal sealed class Arrow
+        {
+            public Harbour.Bolt Bolt { get; set; }
         }
     }
 }

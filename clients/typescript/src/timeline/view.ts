@@ -6,6 +6,7 @@ import type { Blend } from "./blend.js";
 import { blendOf } from "./blend.js";
 import type { Clock } from "./clock.js";
 import { stillMoving } from "./clock.js";
+import { HeadStart, originOf } from "./headstart.js";
 import type { Standing } from "./track.js";
 import { Track } from "./track.js";
 
@@ -42,8 +43,12 @@ export class View<T> {
   readonly #extrapolate: Motion<T>["extrapolate"];
   readonly #extrapolation: number;
   readonly #tracks = new Map<Entity, Track<T>>();
+  readonly #headStarts = new Map<Entity, HeadStart<T>>();
   /** The time of the server's newest tick as of the last frame. */
   #heard = 0;
+  /** The client's own time in the last two frames. */
+  #earlierFrame = 0;
+  #latestFrame = 0;
 
   constructor(clock: Clock, component: Component<T>, motion: Motion<T> = {}) {
     const { client } = clock;
@@ -76,8 +81,33 @@ export class View<T> {
    */
   get(entity: Entity): Readonly<T> | undefined {
     const track = this.#shown(entity);
-    if (track) return this.#at(track, this.#clock.viewTime - track.lag);
-    return entity.alive ? entity.get(this.#component) : undefined;
+    const own = entity.alive ? entity.get(this.#component) : undefined;
+    const viewed = track ? this.#viewed(track) : own;
+    const start = this.#headStarts.get(entity);
+    if (!start) return viewed;
+    const value = viewed ?? track?.last.value;
+    // An actor that has been destroyed is not drawn past where it last was.
+    return value === undefined || (own === undefined && start.isPastNewest) ? undefined : start.addTo(value);
+  }
+
+  /**
+   * Follows a projectile's stand-in, so that its actor does not step back. Call it as the stand-in is made, with a function
+   * that gives the stand-in's present value, and call the result with what `window.spawn` gives. The actor is drawn on from
+   * where the game had moved the stand-in to, and gives that head start back as it flies, over about a second.
+   * Only the floats that change in the stand-in count, and no angle or direction.
+   */
+  headStart(standIn: () => Partial<T>): (actor: Entity | undefined) => void {
+    const { core } = this.#client.session;
+    const origin = originOf(core.schema.description.components[this.#component.index], standIn(), core.time.elapsed);
+    return (actor) => {
+      const newest = actor?.get(this.#component);
+      if (actor?.role !== "simulated" || newest === undefined) return;
+      // The view may or may not have been brought up to this frame.
+      const lastMoved = this.#latestFrame < core.time.elapsed ? this.#latestFrame : this.#earlierFrame;
+      const start = new HeadStart<T>(core, origin, standIn(), lastMoved);
+      start.advance(undefined, newest, 1);
+      if (!start.isOver) this.#headStarts.set(actor, start);
+    };
   }
 
   /** Yields each entity that `get` finds, with its value. The last of them may have left. */
@@ -100,6 +130,10 @@ export class View<T> {
   #shown(entity: Entity): Track<T> | undefined {
     const track = this.#tracks.get(entity);
     return track?.ends === Infinity && entity.role === "autonomous" ? undefined : track;
+  }
+
+  #viewed(track: Track<T>): T | undefined {
+    return this.#at(track, this.#clock.viewTime - track.lag);
   }
 
   #at(track: Track<T>, time: number): T | undefined {
@@ -219,5 +253,16 @@ export class View<T> {
       track.standing = standingOf(entity);
       this.#noteCompleteTicks(track);
     });
+    this.#advanceHeadStarts();
+  }
+
+  #advanceHeadStarts(): void {
+    this.#earlierFrame = this.#latestFrame;
+    this.#latestFrame = this.#client.session.core.time.elapsed;
+    for (const [entity, start] of this.#headStarts) {
+      const track = this.#tracks.get(entity);
+      if (track) start.advance(this.#viewed(track), track.last.value, track.period);
+      if (!track || start.isOver) this.#headStarts.delete(entity);
+    }
   }
 }
