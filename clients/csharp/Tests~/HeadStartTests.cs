@@ -41,6 +41,15 @@ namespace Cellcast.Tests
             Check.True(!shattered.View.TryGet(shattered.Actor, out _), "it not to be drawn beyond the wall");
         }
 
+        // CS-16: one whose stand-in the game has stopped at a wall is drawn there, and no further.
+        [Test]
+        public static void AProjectileStaysWhereItsStandInStopped()
+        {
+            using var shot = new Shot(new LooseArguments { Wall = 2 }) { StandInStops = 2 };
+            shot.Voyage.Run(120);
+            Check.Equal((120, ""), (shot.Path.Count, string.Join(" ", shot.Path.Skip(2).Where(x => Math.Abs(x - 2) > 0.01))), "the frames, and other places");
+        }
+
         // CS-16: nor does it step back when its updates stop or are far apart.
         [Test]
         public static void AProjectileOutlastsAnOutage()
@@ -84,6 +93,8 @@ namespace Cellcast.Tests
 
             public View<Bolt> View { get; }
 
+            public float StandInStops { get; set; } = float.MaxValue;
+
             public Entity Actor { get; private set; }
 
             /// <summary>Where the stand-in or the actor has been drawn, in each frame in which either was.</summary>
@@ -95,7 +106,7 @@ namespace Cellcast.Tests
 
             private void Draw()
             {
-                standIn.At[0] += Step;
+                standIn.At[0] = Math.Min(standIn.At[0] + Step, StandInStops);
                 standIn.Spin += 0.1;
                 if (Actor.Equals(default)) Path.Add(standIn.At[0]);
                 foreach ((_, Bolt bolt) in View) Path.Add(bolt.At[0]);

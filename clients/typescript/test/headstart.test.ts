@@ -23,7 +23,7 @@ interface Range {
   view: View<Bolt>;
 }
 
-async function loose(t: TestContext, shot: Partial<Loose>, seed = 1): Promise<Range> {
+async function loose(t: TestContext, shot: Partial<Loose>, { seed = 1, standInStops = Infinity } = {}): Promise<Range> {
   const harbour = new Harbour(t, poor, seed);
   const client = harbour.addClient();
   const prediction = new Prediction(client);
@@ -39,7 +39,7 @@ async function loose(t: TestContext, shot: Partial<Loose>, seed = 1): Promise<Ra
       handOver(arrived);
       actor = arrived;
       const { at, spin, damage } = (actor && view.get(actor)) ?? assert.fail();
-      assert.ok(standIn.at[0] > 4 && at[0] >= standIn.at[0]);
+      assert.ok(standIn.at[0] >= 3 && at[0] >= standIn.at[0]);
       assert.deepEqual([at[1], spin, damage], [0, 0, 7]);
     });
   });
@@ -47,7 +47,7 @@ async function loose(t: TestContext, shot: Partial<Loose>, seed = 1): Promise<Ra
 
   const path: number[] = [];
   const frame = (): void => {
-    standIn.at[0] += speed * harbour.frameLength;
+    standIn.at[0] = Math.min(standIn.at[0] + speed * harbour.frameLength, standInStops);
     standIn.spin += 0.1;
     path.push(...(actor ? [...view].map(([, bolt]) => bolt) : [standIn]).map(({ at }) => at[0]));
     assert.deepEqual(harbour.errors, []);
@@ -68,7 +68,7 @@ const stepsOf = (path: number[]): number[] => path.slice(1).map((x, i) => x - pa
 // did not move along a line is the server's at once.
 test("a projectile does not step back", async (t) => {
   for (let seed = 1; seed <= 4; seed++) {
-    const { harbour, run, path, view, actor } = await loose(t, {}, seed);
+    const { harbour, run, path, view, actor } = await loose(t, {}, { seed });
     await run(2000 - harbour.frameLength / 2);
     assert.equal(path.length, 120);
     assert.deepEqual(stepsOf(path).filter((step) => Math.abs(step / (speed * harbour.frameLength) - 1) > 0.6), [], `seed ${seed}`);
@@ -86,9 +86,18 @@ test("a projectile meets a wall", async (t) => {
 
   const { harbour, arrive, view, actor } = await loose(t, { wall: 12, shatters: true });
   await arrive();
-  assert.ok(actor().alive);
-  await harbour.until(() => !actor().alive, () => void (actor().alive && assert.ok(view.get(actor()))));
+  do {
+    assert.ok(view.get(actor()));
+    await harbour.run(1);
+  } while (actor().alive);
   assert.deepEqual([...view], []);
+});
+
+// TS-15: one whose stand-in the game has stopped at a wall is drawn there, and no further.
+test("a projectile stays where its stand-in stopped", async (t) => {
+  const { run, path } = await loose(t, { wall: 3 }, { standInStops: 3 });
+  await run(2000);
+  assert.deepEqual(path.slice(4).filter((x) => Math.abs(x - 3) > 0.01), []);
 });
 
 const upsets: Record<string, (range: Range) => Promise<void>> = {

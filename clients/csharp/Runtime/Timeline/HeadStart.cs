@@ -1,10 +1,12 @@
 using System;
+using System.Collections.Generic;
 
 namespace Cellcast
 {
     /// <summary>
     /// Keeps an actor from stepping back in a view when it replaces its stand-in. That has flown for a round trip by the time that
     /// the actor arrives at the muzzle. The actor is given that head start, and then flies a little slower until it has lost it.
+    /// If the game has stopped the stand-in, as at a wall, the actor waits there until the server's values have come as far.
     /// </summary>
     internal sealed class HeadStart<T> where T : struct, IValue
     {
@@ -20,6 +22,7 @@ namespace Cellcast
         private readonly Moved[] floats;
         // When the stand-in was last moved, and how long it had flown.
         private readonly long since, age;
+        private readonly bool hasStopped;
         private Rest rest;
         // Whether the view has come to the actor, and how long that took.
         private bool isReached;
@@ -28,15 +31,18 @@ namespace Cellcast
         private double left = 1;
         private long at;
 
-        /// <summary>Takes the stand-in as it was made and as it last was, each with its time.</summary>
-        public HeadStart(Client client, LinearFloats<T> access, (T Value, long At) first, (T Value, long At) last)
+        public HeadStart(Client client, LinearFloats<T> access, FollowedStandIn<T> standIn, long since)
         {
-            (this.client, this.access, since, age) = (client, access, last.At, client.Core.Clock.Elapsed - first.At);
-            double[] from = access.Read(first.Value).ToArray();
-            Span<double> to = access.Read(last.Value);
-            var all = new Moved[from.Length];
-            for (int i = 0; i < all.Length; i++) all[i] = new Moved { Index = i, Last = to[i], Velocity = (to[i] - from[i]) / age, Newest = double.NaN };
-            floats = Array.FindAll(all, number => number.Velocity != 0 && double.IsFinite(number.Velocity));
+            long now = client.Core.Clock.Elapsed;
+            (this.client, this.access, this.since, age, hasStopped) = (client, access, since, now - standIn.MadeAt, standIn.HasStopped(now));
+            var moved = new List<Moved>();
+            for (int i = 0; i < standIn.Last.Length; i++)
+            {
+                double velocity = (standIn.Last[i] - standIn.First[i]) / age;
+                if (velocity == 0 || !double.IsFinite(velocity)) continue;
+                moved.Add(new Moved { Index = i, Last = standIn.Last[i], Velocity = hasStopped ? 0 : velocity, Newest = double.NaN });
+            }
+            floats = moved.ToArray();
         }
 
         public bool IsOver => left == 0 || floats.Length == 0;
@@ -108,6 +114,7 @@ namespace Cellcast
             {
                 double withTime = Math.Min(step / LongestFade, Math.Sqrt(movedSquared / movedLengthSquared) / 2);
                 lost = Math.Max(Math.Sqrt(movedSquared / lengthSquared) / FadeFactor, withTime);
+                if (hasStopped) lost = Math.Sqrt(movedSquared / lengthSquared);
             }
             else if (rest.IsKnown)
             {

@@ -19,6 +19,7 @@ namespace Cellcast
         private readonly Dictionary<Entity, ViewTrack<T>> byEntity = new();
         private readonly Stack<ViewTrack<T>> spare = new();
         private readonly List<(Entity Entity, T Value)> visible = new();
+        private readonly List<FollowedStandIn<T>> standIns = new();
         private readonly Dictionary<Entity, HeadStart<T>> headStarts = new();
         private LinearFloats<T>? floats;
         // The time of the server's newest tick, as of the last frame.
@@ -69,17 +70,20 @@ namespace Cellcast
         /// from where the game had moved the stand-in to, and gives that head start back as it flies, over about a second.
         /// </summary>
         /// <param name="standIn">Gives the stand-in's present value. Only the floats that change count, and no angle or direction.</param>
-        /// <returns>What to call with the entity that <see cref="PredictionWindow.Spawn"/> gives.</returns>
+        /// <returns>What to call with whatever <see cref="PredictionWindow.Spawn"/> gives.</returns>
         public Action<Entity> HeadStart(Func<T> standIn)
         {
-            (T, long) first = (standIn(), client.Core.Clock.Elapsed);
+            floats ??= new LinearFloats<T>(component.Schema.Description.Components[component.Index].Type);
+            var followed = new FollowedStandIn<T>(floats, standIn, client.Core.Clock.Elapsed);
+            standIns.Add(followed);
             return actor =>
             {
+                standIns.Remove(followed);
                 if (!actor.TryGet(component, out T newest) || actor.Role != Role.Simulated) return;
                 // The view may or may not have been brought up to this frame.
                 long lastMoved = frames.Latest < client.Core.Clock.Elapsed ? frames.Latest : frames.Earlier;
-                floats ??= new LinearFloats<T>(component.Schema.Description.Components[component.Index].Type);
-                var start = new HeadStart<T>(client, floats, first, (standIn(), lastMoved));
+                followed.Watch(client.Core.Clock.Elapsed);
+                var start = new HeadStart<T>(client, floats, followed, lastMoved);
                 start.Advance(null, newest, 1);
                 if (!start.IsOver) headStarts[actor] = start;
             };
@@ -245,6 +249,7 @@ namespace Cellcast
             }
             tracks.RemoveRange(kept, tracks.Count - kept);
             frames = (frames.Latest, client.Core.Clock.Elapsed);
+            for (int i = 0; i < standIns.Count; i++) standIns[i].Watch(frames.Latest);
             for (int i = 0; i < tracks.Count && headStarts.Count > 0; i++) AdvanceHeadStart(tracks[i]);
         }
 

@@ -1,5 +1,6 @@
 // Keeps an actor from stepping back when it replaces its stand-in. That has flown for a round trip by the time that the
 // actor arrives at the muzzle. The actor is given that head start, and then flies a little slower until it has lost it.
+// If the game has stopped the stand-in, as at a wall, the actor waits there until the server's values have come as far.
 
 import type { Core } from "../client/core.js";
 import type { Type } from "../codec/description.js";
@@ -26,12 +27,6 @@ const keepAlive = 1000;
 /** The keys that lead to a float within a component. None means the component itself. */
 type Path = readonly (string | number)[];
 
-/** A stand-in as it was made. */
-export interface Origin {
-  readonly at: number;
-  readonly floats: readonly { readonly path: Path; readonly value: number }[];
-}
-
 /** A float that the game has moved in the stand-in. */
 interface Moved {
   readonly path: Path;
@@ -44,9 +39,36 @@ interface Moved {
   ahead: number;
 }
 
-/** Notes the floats of a new stand-in. */
-export function originOf(type: Type, standIn: unknown, at: number): Origin {
-  return { at, floats: linearFloats(type, []).map((path) => ({ path, value: read(standIn, path) })) };
+/** Follows the floats of a stand-in. */
+export class StandIn {
+  readonly madeAt: number;
+  readonly floats: readonly { readonly path: Path; readonly first: number; last: number }[];
+  readonly #present: () => unknown;
+  /** When it was last seen to have moved, and the most time between two of its moves. */
+  #movedAt: number;
+  #longestPause = 0;
+
+  constructor(type: Type, present: () => unknown, now: number) {
+    const value = present();
+    this.#present = present;
+    this.madeAt = this.#movedAt = now;
+    this.floats = linearFloats(type, []).map((path) => ({ path, first: read(value, path), last: read(value, path) }));
+  }
+
+  watch(now: number): void {
+    const value = this.#present();
+    for (const float of this.floats) {
+      const present = read(value, float.path);
+      if (present === float.last || Number.isNaN(present)) continue;
+      float.last = present;
+      this.#longestPause = Math.max(this.#longestPause, now - this.#movedAt);
+      this.#movedAt = now;
+    }
+  }
+
+  hasStopped(now: number): boolean {
+    return now - this.#movedAt >= 2 * this.#longestPause;
+  }
 }
 
 /** The head start of one actor in one view. */
@@ -57,6 +79,7 @@ export class HeadStart<T> {
   /** When the stand-in was last moved, and how long it had flown. */
   readonly #since: number;
   readonly #age: number;
+  readonly #hasStopped: boolean;
   /** Whether the view has come to the actor, and how long that took. */
   #isReached = false;
   #waited = 0;
@@ -64,14 +87,16 @@ export class HeadStart<T> {
   #left = 1;
   #at = 0;
 
-  constructor(core: Core, origin: Origin, standIn: unknown, since: number) {
+  constructor(core: Core, standIn: StandIn, since: number) {
+    const now = core.time.elapsed;
     this.#core = core;
     this.#since = since;
-    this.#age = core.time.elapsed - origin.at;
-    this.#floats = origin.floats.flatMap(({ path, value }) => {
-      const last = read(standIn, path);
-      const velocity = (last - value) / this.#age;
-      return velocity !== 0 && Number.isFinite(velocity) ? [{ path, last, velocity, newest: NaN, viewed: 0, ahead: 0 }] : [];
+    this.#age = now - standIn.madeAt;
+    this.#hasStopped = standIn.hasStopped(now);
+    this.#floats = standIn.floats.flatMap(({ path, first, last }) => {
+      const velocity = (last - first) / this.#age;
+      if (velocity === 0 || !Number.isFinite(velocity)) return [];
+      return [{ path, last, velocity: this.#hasStopped ? 0 : velocity, newest: NaN, viewed: 0, ahead: 0 }];
     });
   }
 
@@ -123,6 +148,7 @@ export class HeadStart<T> {
       const length = Math.hypot(...this.#floats.map(({ ahead }) => ahead));
       const movedLength = Math.hypot(...this.#floats.map(({ ahead }, i) => (moves[i] === 0 ? 0 : ahead)));
       lost = Math.max(moved / (fadeFactor * length), Math.min(step / longestFade, moved / (2 * movedLength)));
+      if (this.#hasStopped) lost = moved / length;
     } else if (this.#rest.isKnown) {
       lost = step / Math.min(fadeFactor * (this.#age + this.#waited), longestFade);
     }

@@ -6,7 +6,7 @@ import type { Blend } from "./blend.js";
 import { blendOf } from "./blend.js";
 import type { Clock } from "./clock.js";
 import { stillMoving } from "./clock.js";
-import { HeadStart, originOf } from "./headstart.js";
+import { HeadStart, StandIn } from "./headstart.js";
 import type { Standing } from "./track.js";
 import { Track } from "./track.js";
 
@@ -43,6 +43,7 @@ export class View<T> {
   readonly #extrapolate: Motion<T>["extrapolate"];
   readonly #extrapolation: number;
   readonly #tracks = new Map<Entity, Track<T>>();
+  readonly #standIns = new Set<StandIn>();
   readonly #headStarts = new Map<Entity, HeadStart<T>>();
   /** The time of the server's newest tick as of the last frame. */
   #heard = 0;
@@ -92,19 +93,22 @@ export class View<T> {
 
   /**
    * Follows a projectile's stand-in, so that its actor does not step back. Call it as the stand-in is made, with a function
-   * that gives the stand-in's present value, and call the result with what `window.spawn` gives. The actor is drawn on from
+   * that gives the stand-in's present value, and call the result with whatever `window.spawn` gives. The actor is drawn on from
    * where the game had moved the stand-in to, and gives that head start back as it flies, over about a second.
    * Only the floats that change in the stand-in count, and no angle or direction.
    */
   headStart(standIn: () => Partial<T>): (actor: Entity | undefined) => void {
     const { core } = this.#client.session;
-    const origin = originOf(core.schema.description.components[this.#component.index], standIn(), core.time.elapsed);
+    const followed = new StandIn(core.schema.description.components[this.#component.index], standIn, core.time.elapsed);
+    this.#standIns.add(followed);
     return (actor) => {
+      this.#standIns.delete(followed);
       const newest = actor?.get(this.#component);
       if (actor?.role !== "simulated" || newest === undefined) return;
       // The view may or may not have been brought up to this frame.
       const lastMoved = this.#latestFrame < core.time.elapsed ? this.#latestFrame : this.#earlierFrame;
-      const start = new HeadStart<T>(core, origin, standIn(), lastMoved);
+      followed.watch(core.time.elapsed);
+      const start = new HeadStart<T>(core, followed, lastMoved);
       start.advance(undefined, newest, 1);
       if (!start.isOver) this.#headStarts.set(actor, start);
     };
@@ -259,6 +263,7 @@ export class View<T> {
   #advanceHeadStarts(): void {
     this.#earlierFrame = this.#latestFrame;
     this.#latestFrame = this.#client.session.core.time.elapsed;
+    for (const standIn of this.#standIns) standIn.watch(this.#latestFrame);
     for (const [entity, start] of this.#headStarts) {
       const track = this.#tracks.get(entity);
       if (track) start.advance(this.#viewed(track), track.last.value, track.period);
