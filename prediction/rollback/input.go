@@ -122,15 +122,15 @@ func (b *buttons[Input]) init() {
 }
 
 func (b *buttons[Input]) find(latest, earlier reflect.Value) {
-	switch kind := latest.Kind(); {
-	case kind == reflect.Bool:
+	switch latest.Kind() {
+	case reflect.Bool:
 		// Unexported fields are sent too, and only this makes them settable.
 		b.pairs = append(b.pairs, [2]reflect.Value{reflect.NewAt(latest.Type(), latest.Addr().UnsafePointer()).Elem(), earlier})
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		for i := range latest.NumField() {
 			b.find(latest.Field(i), earlier.Field(i))
 		}
-	case kind == reflect.Array:
+	case reflect.Array:
 		for i := range latest.Len() {
 			b.find(latest.Index(i), earlier.Index(i))
 		}

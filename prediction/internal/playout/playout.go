@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// step is the unit of a delay, and MaxDelay the most by which a state is shown late. Its steps are in the tag of Stamp.
-	step     = 4 * time.Millisecond
+	// step is the unit of a delay.
+	step = 4 * time.Millisecond
+	// MaxDelay is the most by which a state is shown late. Its steps are in the tag of Stamp.
 	MaxDelay = 31 * step
 	// A delay that has not been needed for between one window and two is given back, by playing 1/drainShare faster.
 	window     = 2 * time.Second
