@@ -10,6 +10,7 @@ import (
 
 // Close sends each client the calls that it may still lack, ends every connection, runs the leave hooks and closes the
 // transports. It does not wait to hear that the calls arrived, as [Server.Drain] does.
+// If calls are waiting it runs a last tick for them, without the hooks of [Server.BeforeSend] and [Server.AfterSend].
 // Called from a hook, it takes effect when Receive or Send returns.
 //
 // It works after a panic, and while one unwinds, so `defer srv.Close()` saves the players of a game that crashes.

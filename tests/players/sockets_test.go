@@ -226,3 +226,37 @@ func TestUDPWithAnMTUOf576(t *testing.T) {
 	t.Log("the actors took", g.until(func() bool { return entityCount(g.client.World()) == 1001 }))
 	g.requireResumes(n.forget)
 }
+
+// CONN-12: the transport's own goodbye follows the last calls at once, and must not take them with it.
+func TestCloseSendsItsCallsOverSockets(t *testing.T) {
+	for name, start := range map[string]func(*testing.T) *realGame{
+		"UDP":       func(t *testing.T) *realGame { g, _ := behindNAT(t, 1500); return g },
+		"WebSocket": func(t *testing.T) *realGame { g, _ := overAWebSocket(t); return g },
+	} {
+		last := note{Data: make([]byte, 5000)}
+		t.Run(name+" client", func(t *testing.T) {
+			g := start(t)
+			asked := listenOnServer(g.server)
+			require.NoError(t, client.Call(g.client, ask, last))
+			require.NoError(t, g.client.Close())
+			g.tickOneEnd(func() bool { return g.server.Receive(g.now) != nil || g.server.Stats().Connections == 0 })
+			require.Len(t, asked.numbers, 1)
+		})
+		t.Run(name+" server", func(t *testing.T) {
+			g := start(t)
+			told := listen(g.client)
+			require.NoError(t, server.Call(slices.Collect(g.server.Players)[0], tell, last))
+			require.NoError(t, g.server.Close())
+			g.tickOneEnd(func() bool { return g.client.Receive(g.now) != nil })
+			require.Len(t, told.numbers, 1)
+		})
+	}
+}
+
+// tickOneEnd is until for a game whose other end has closed.
+func (g *realGame) tickOneEnd(receive func() (isOver bool)) {
+	for pace, start := time.Tick(4*time.Millisecond), g.now; !receive(); <-pace {
+		require.Less(g.t, g.now.Sub(start), time.Minute)
+		g.now = g.now.Add(time.Second / 100)
+	}
+}
