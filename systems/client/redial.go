@@ -45,6 +45,10 @@ func (s *session) tendRedial(conn *conn) *wire.CloseError {
 	connected, failure := s.conns.poll(conn, r.transport)
 	if failure != nil {
 		r.abandon()
+		if connected != 0 && !failure.Remote {
+			// The dial has worked, and the network has cut this connection too.
+			return nil
+		}
 		return conn.lostErr
 	}
 	if connected != 0 {

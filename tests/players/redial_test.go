@@ -36,6 +36,20 @@ func TestALoginSurvivesAnUpsetAtAnyMoment(t *testing.T) {
 	}
 }
 
+// RESUME-8: the second connection opens and fails between two of the client's frames.
+func TestALoginSurvivesTwoBreaks(t *testing.T) {
+	g := simtest.New(t, schema, simtest.Config{Conditions: simnet.Conditions{Latency: 200 * time.Millisecond}})
+	c := g.Dial(client.Config{})
+	g.Run(300 * time.Millisecond)
+	c.Link.Break()
+	g.Run(250 * time.Millisecond)
+	c.Paused = true
+	g.Run(300 * time.Millisecond)
+	c.Link.Break()
+	c.Paused = false
+	require.True(t, g.Within(4*time.Second, c.Player().InPlay), c.Err)
+}
+
 // CONN-3: two clients are challenged while one place is free, and only one gets it.
 func TestTwoLoginsForTheLastPlace(t *testing.T) {
 	g := perfect(t, server.Config{MaxPlayers: 1})

@@ -23,10 +23,12 @@ namespace Cellcast
             }
             if (connection.Redial == null) return null;
             connections.Poll(connection, connection.Redial);
-            if (connections.Inbox.Failure != null)
+            CloseException? failure = connections.Inbox.Failure;
+            if (failure != null)
             {
                 connection.AbandonRedial();
-                return connection.Lost;
+                // If the dial has worked, the network has cut this connection too, and another may last.
+                return connections.Inbox.HasConnected && !failure.IsRemote ? null : connection.Lost;
             }
             if (connections.Inbox.HasConnected) StartAfresh(connection);
             return null;

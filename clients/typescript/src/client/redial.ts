@@ -35,8 +35,10 @@ export function tendRedial(core: Core, connection: Connection, greet: () => void
   const { transport } = redial;
   transport?.receive([]);
   if (transport?.error) {
+    // If the dial has worked, the network has cut this connection too, and another may last.
+    const wasCut = transport.open && !transport.error.remote;
     connection.abandonRedial();
-    return lost;
+    return wasCut ? undefined : lost;
   }
   if (!transport?.open) return undefined;
 
