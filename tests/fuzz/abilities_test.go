@@ -33,12 +33,11 @@ var (
 
 // The errors of activations are ignored, since a hostile peer may have done anything to the pawn.
 
-func serveAbilities(end *prediction.End) (equip func(ecs.Entity)) {
+func serveAbilities(end *prediction.End) (equip, bless func(pawn ecs.Entity)) {
 	system := ability.NewSystem(end, abilityItems)
-	return func(pawn ecs.Entity) {
-		system.Give(pawn, ability.Values{mana: 100}, bolt, blessing)
-		_ = blessing.Activate(system.Of(pawn), stride{})
-	}
+	equip = func(pawn ecs.Entity) { system.Give(pawn, ability.Values{mana: 100}, bolt, blessing) }
+	bless = func(pawn ecs.Entity) { _ = blessing.Activate(system.Of(pawn), stride{}) }
+	return equip, bless
 }
 
 func predictAbilities(end *prediction.End) (cast func(pawn ecs.Entity, frame int)) {

@@ -2,6 +2,7 @@ package fuzz_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 	"time"
@@ -15,7 +16,7 @@ import (
 var separator = []byte("\xfe\xed\xfa")
 
 const (
-	// endTick lets the other end run. Its first byte, if any, is how many more ticks pass.
+	// endTick lets the other end run. Its first two bytes are that end's deeds, and its third is how many idle ticks follow.
 	endTick = iota
 	datagram
 	reliable
@@ -34,6 +35,10 @@ const (
 type frame struct {
 	kind, conn int
 	data       []byte
+}
+
+func tickWith(d deeds) frame {
+	return frame{kind: endTick, data: binary.LittleEndian.AppendUint16(nil, uint16(d))}
 }
 
 func parse(script []byte) (frames []frame) {
@@ -200,21 +205,38 @@ func (t *troupe) listen() (frames []frame) {
 	return frames
 }
 
+// step runs one tick of the real end.
+func (t *troupe) step(tick func(deeds), d deeds) {
+	if t.tick < mostTicks {
+		t.flush()
+		tick(d)
+		t.listen()
+	}
+}
+
+// hasMoreToSay reports whether any of a script's messages have yet to be sent.
+func (t *troupe) hasMoreToSay() bool {
+	return slices.ContainsFunc(t.puppets, func(p *puppet) bool {
+		return p.Waiting() || p.link.Backlog(bunch.Messages)+p.link.Backlog(bunch.Bulk) > 0
+	})
+}
+
 // perform plays frames, and runs the real end's tick at the end of each of the script's.
-func (t *troupe) perform(frames []frame, tick func()) {
+func (t *troupe) perform(frames []frame, tick func(deeds)) {
 	for _, f := range frames {
 		if f.kind != endTick {
 			t.say(f)
 			continue
 		}
-		ticks := 1
-		if len(f.data) > 0 {
-			ticks += int(f.data[0]) % 32
+		var data [3]byte
+		copy(data[:], f.data)
+		t.step(tick, deeds(binary.LittleEndian.Uint16(data[:])))
+		for range data[2] % 32 {
+			t.step(tick, 0)
 		}
-		for ; ticks > 0 && t.tick < mostTicks; ticks-- {
-			t.flush()
-			tick()
-			t.listen()
-		}
+	}
+	t.step(tick, 0)
+	for i := 0; i < 3 && t.hasMoreToSay(); i++ {
+		t.step(tick, 0)
 	}
 }
