@@ -88,16 +88,21 @@ type forgery struct {
 }
 
 func newForgery(t testing.TB, moving bool) *forgery {
-	f := &forgery{Game: scenario.New(t, forgerySchema, 1, simnet.Conditions{})}
+	return newForgeryIn(scenario.New(t, forgerySchema, 1, simnet.Conditions{}), time.Second/60, moving)
+}
+
+func newForgeryIn(g *simtest.Game, frame time.Duration, moving bool) *forgery {
+	f := &forgery{Game: g}
 	f.end = prediction.NewServer(f.Server)
 	abilities := ability.NewSystem(f.end, forgeryRules)
 	f.moves = movement.NewServer(f.end, sprint)
-	f.referee = &Referee{t: t, server: f.Server, past: timeline.Record(f.Server, timeline.Motion[Track]{
+	f.referee = &Referee{t: g.TB, server: f.Server, past: timeline.Record(f.Server, timeline.Motion[Track]{
 		Blend: func(from, to Track, share float64) Track { return Track{timeline.Lerp(from.X, to.X, share)} },
 	})}
 	ecs.SetResource(f.World, f.referee)
 	f.cheat = scenario.Dial(f.Game)
 	other := scenario.Dial(f.Game)
+	f.cheat.Interval, other.Interval = frame, frame
 	ecs.SetResource(other.World(), new(Referee))
 	f.honest = movement.NewClient(prediction.NewClient(other.Client), sprint)
 	other.Update = func(elapsed time.Duration) { _ = f.honest.Move(other.Player().Pawn(), false, elapsed) }
@@ -245,55 +250,72 @@ func (d *dice) near(plausible, unit, least, most int64) int64 {
 	}
 }
 
-// FuzzForgedInput feeds a server forged keys, moves and view times.
-//
-// GAS-13, GAS-15, MOVE-8, TIME-2: none gains its sender anything, or troubles another player.
-func FuzzForgedInput(fuzz *testing.F) {
-	fuzz.Add([]byte{})
-	fuzz.Add(slices.Repeat([]byte{0, 1, 4}, 300))
-	fuzz.Add(slices.Repeat([]byte{1, 255, 252, 0, 4}, 200))
-	for seed := range byte(scenario.Seeds(12)) {
-		data := make([]byte, 3000)
-		_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
-		fuzz.Add(data)
+// forgeries returns scripts for playForgery, of about a length.
+func forgeries(length int, randomOnes uint64) [][]byte {
+	scripts := [][]byte{{}, slices.Repeat([]byte{0, 1, 4}, length/10), slices.Repeat([]byte{1, 255, 252, 0, 4}, length/15)}
+	for seed := range byte(randomOnes) {
+		script := make([]byte, length)
+		_, _ = rand.NewChaCha8([32]byte{seed}).Read(script)
+		scripts = append(scripts, script)
 	}
-	fuzz.Fuzz(func(t *testing.T, data []byte) {
-		const longest = 1 << 40
-		d := &dice{data[:min(len(data), 4096)]}
-		f := newForgery(t, d.byte()%2 == 0)
-		f.Update = func(time.Duration) { f.requireNoGain(t) }
-		var last, at int64
-		for len(d.data) > 0 {
-			kind := d.byte() % 6
-			if kind >= 4 {
-				f.Run(time.Duration(d.byte()) * time.Millisecond)
-				continue
-			}
-			at = d.near(at+1000, 500, 0, longest)
-			if kind == 0 {
-				last = d.near(last+message.BatchSize, 1, 0, longest)
-				batch := f.batch(last, at, uint16(d.near(160, 15, 0, 1250)))
-				batch.Checksum = uint16(d.byte())
-				batch.Heard, batch.Epoch = batch.Heard+d.byte()/200, batch.Epoch+uint16(d.byte()/250)
-				forge(f, "track.moves", batch)
-				continue
-			}
-			h := f.header(uint16(d.near(int64(f.peek("Done")%math.MaxUint16+1), 1, 0, math.MaxUint16)), at)
-			h.Base, h.Oldest = uint16(d.near(0, 1, 0, math.MaxUint16)), uint16(d.near(int64(h.Key), 3, 0, math.MaxUint16))
-			h.Action, h.NestedCount = uint32(d.byte()), uint8(d.near(0, 1, 0, message.MaxNested))
-			for i := range h.NestedCount {
-				h.Nested[i].Parent = d.byte() % 16
-			}
-			forged := order{Header: h, Arguments: message.Order[timeline.Time]{
-				Verb: message.Verb(d.near(0, 1, 0, 3)), Stage: uint16(d.byte()),
-				Data: timeline.Time(d.near(int64(timeline.Now(f.Server)), int64(50*time.Millisecond), math.MinInt64, math.MaxInt64)),
-			}}
-			if kind == 3 && d.byte()%2 == 0 {
-				forge(f, "prediction.probe", h)
-			} else {
-				forge(f, []string{1: "ability.snipe.order", 2: "ability.snipe.order", 3: "ability.smite.order"}[kind], forged)
-			}
-		}
-		f.Run(500 * time.Millisecond)
+	return scripts
+}
+
+// GAS-13, GAS-15, MOVE-8, TIME-2: no forged key, move or view time gains its sender anything, or troubles another player.
+func TestLongForgeriesGainNothing(t *testing.T) {
+	for _, script := range forgeries(3000, scenario.Seeds(12)) {
+		playForgery(scenario.New(t, forgerySchema, 1, simnet.Conditions{}), time.Second/60, script)
+	}
+}
+
+// FuzzForgedInput starts from short scripts, since an execution changes only a few bytes and has to play them all.
+func FuzzForgedInput(fuzz *testing.F) {
+	for _, script := range forgeries(80, 60) {
+		fuzz.Add(script)
+	}
+	fuzz.Fuzz(func(t *testing.T, script []byte) {
+		g := scenario.Coarse(t, forgerySchema)
+		playForgery(g, g.Server.TickInterval(), script)
 	})
+}
+
+// playForgery feeds a server the keys, moves and view times that some bytes stand for.
+func playForgery(g *simtest.Game, frame time.Duration, data []byte) {
+	const longest = 1 << 40
+	d := &dice{data[:min(len(data), 4096)]}
+	f := newForgeryIn(g, frame, d.byte()%2 == 0)
+	f.Update = func(time.Duration) { f.requireNoGain(g.TB) }
+	var last, at int64
+	for len(d.data) > 0 {
+		kind := d.byte() % 6
+		if kind >= 4 {
+			f.Run(time.Duration(d.byte()) * time.Millisecond)
+			continue
+		}
+		at = d.near(at+1000, 500, 0, longest)
+		if kind == 0 {
+			last = d.near(last+message.BatchSize, 1, 0, longest)
+			batch := f.batch(last, at, uint16(d.near(160, 15, 0, 1250)))
+			batch.Checksum = uint16(d.byte())
+			batch.Heard, batch.Epoch = batch.Heard+d.byte()/200, batch.Epoch+uint16(d.byte()/250)
+			forge(f, "track.moves", batch)
+			continue
+		}
+		h := f.header(uint16(d.near(int64(f.peek("Done")%math.MaxUint16+1), 1, 0, math.MaxUint16)), at)
+		h.Base, h.Oldest = uint16(d.near(0, 1, 0, math.MaxUint16)), uint16(d.near(int64(h.Key), 3, 0, math.MaxUint16))
+		h.Action, h.NestedCount = uint32(d.byte()), uint8(d.near(0, 1, 0, message.MaxNested))
+		for i := range h.NestedCount {
+			h.Nested[i].Parent = d.byte() % 16
+		}
+		forged := order{Header: h, Arguments: message.Order[timeline.Time]{
+			Verb: message.Verb(d.near(0, 1, 0, 3)), Stage: uint16(d.byte()),
+			Data: timeline.Time(d.near(int64(timeline.Now(f.Server)), int64(50*time.Millisecond), math.MinInt64, math.MaxInt64)),
+		}}
+		if kind == 3 && d.byte()%2 == 0 {
+			forge(f, "prediction.probe", h)
+		} else {
+			forge(f, []string{1: "ability.snipe.order", 2: "ability.snipe.order", 3: "ability.smite.order"}[kind], forged)
+		}
+	}
+	f.Run(500 * time.Millisecond)
 }

@@ -65,7 +65,11 @@ func handleTickets(end *prediction.End) *prediction.End {
 }
 
 func newHarbour(t testing.TB, seed uint64, conditions simnet.Conditions) *harbour {
-	g := &harbour{Game: scenario.New(t, harbourItems, seed, conditions)}
+	return newHarbourIn(scenario.New(t, harbourItems, seed, conditions))
+}
+
+func newHarbourIn(game *simtest.Game) *harbour {
+	g := &harbour{Game: game}
 	g.past = timeline.Record(g.Server, glide)
 	g.moves = movement.NewServer(handleTickets(prediction.NewServer(g.Server)), sail)
 	bases, positions := ecs.NewMap[movement.Base](g.World), ecs.NewMap[Position](g.World)

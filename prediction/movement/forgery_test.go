@@ -34,10 +34,16 @@ type forger struct {
 	moves int64
 }
 
-func newForger(t testing.TB, first Sailor) *forger {
-	f := &forger{harbour: newHarbour(t, 1, simnet.Conditions{})}
+func joinAsForger(h *harbour, first Sailor) *forger {
+	f := &forger{harbour: h}
 	f.cheat, f.pawn = f.Await(scenario.Dial(f.Game)), f.Spawn(first)
 	f.cheat.ServerPlayer.Possess(f.pawn)
+	return f
+}
+
+// newForger returns one whose server has a full history.
+func newForger(t testing.TB, first Sailor) *forger {
+	f := joinAsForger(newHarbour(t, 1, simnet.Conditions{}), first)
 	f.Run(2 * time.Second)
 	return f
 }
@@ -130,33 +136,52 @@ func TestForgerCannotHopAlongBases(t *testing.T) {
 	require.Greater(t, f.truth().X-start, barge*2+deck.X/2, "the forgery must work once, or it shows nothing")
 }
 
-// FuzzForgedSights feeds a server forged view times, bases and updates.
-//
-// MOVE-16: none moves a rider on its deck, or takes it off.
-func FuzzForgedSights(fuzz *testing.F) {
+func randomBytes(seed byte, length int) []byte {
+	data := make([]byte, length)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return data
+}
+
+// MOVE-16: no forged view time, base or update moves a rider on its deck, or takes it off.
+func TestForgedSightsMoveNoRider(t *testing.T) {
 	for seed := range byte(4) {
-		data := make([]byte, 2000)
-		_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
-		fuzz.Add(data)
+		newForger(t, Sailor{X: 1}).forgeSights(randomBytes(seed, 2000))
 	}
-	fuzz.Fuzz(func(t *testing.T, data []byte) {
-		f := newForger(t, Sailor{X: 1})
-		ids := []wire.NetID{f.launchAt(0, 0), f.launchAt(0, 5), 0, math.MaxUint64, f.Server.ID(f.pawn)}
-		f.Run(1500 * time.Millisecond)
-		ship := f.Server.Entity(ids[0])
-		offset := func() float64 { return f.truth().X - ecs.NewMap[movement.Base](f.World).Get(ship).X }
-		spot := offset()
-		for b := range slices.Chunk(data[:min(len(data), 4096)/8*8], 8) {
-			times := []int64{math.MinInt64, math.MaxInt64, f.ago(time.Duration(int8(b[1])) * 20 * time.Millisecond), f.ago(100 * time.Millisecond)}
-			earlier := []int32{0, 0, int32(b[1]), math.MaxInt32, math.MinInt32}
-			f.forge(times[b[0]%4], [2]wire.NetID{ids[b[2]%5], ids[b[2]/5%5]}, message.Sight{
-				Earlier: earlier[b[0]/4%5], Back: [2]uint8{b[3] % 64, b[4] % 64}, Ahead: [2]uint8{b[5] % 64 * (b[5] >> 7), b[6] % 64 * (b[6] >> 7)},
-			})
-			if b[7]%3 == 0 {
-				f.Step()
-				require.Equal(t, ship, f.truth().On)
-				require.InDelta(t, spot, offset(), 0.002)
-			}
-		}
+}
+
+// FuzzForgedSights starts from short scripts, since an execution changes only a few bytes and has to play them all.
+func FuzzForgedSights(fuzz *testing.F) {
+	for seed := range byte(40) {
+		fuzz.Add(randomBytes(seed, 64))
+	}
+	fuzz.Fuzz(func(t *testing.T, script []byte) {
+		f := joinAsForger(newHarbourIn(scenario.Coarse(t, harbourItems)), Sailor{X: 1})
+		f.cheat.Interval = 0
+		f.forgeSights(script)
 	})
+}
+
+// forgeSights feeds a server a batch for each 8 bytes.
+func (f *forger) forgeSights(data []byte) {
+	ids := []wire.NetID{f.launchAt(0, 0), f.launchAt(0, 5), 0, math.MaxUint64, f.Server.ID(f.pawn)}
+	// That fills the history in which view times are looked up.
+	f.Run(1100 * time.Millisecond)
+	ship := f.Server.Entity(ids[0])
+	offset := func() float64 { return f.truth().X - ecs.NewMap[movement.Base](f.World).Get(ship).X }
+	spot := offset()
+	for b := range slices.Chunk(data[:min(len(data), 4096)/8*8], 8) {
+		times := []int64{math.MinInt64, math.MaxInt64, f.ago(time.Duration(int8(b[1])) * 20 * time.Millisecond), f.ago(100 * time.Millisecond)}
+		earlier := []int32{0, 0, int32(b[1]), math.MaxInt32, math.MinInt32}
+		f.forge(times[b[0]%4], [2]wire.NetID{ids[b[2]%5], ids[b[2]/5%5]}, message.Sight{
+			Earlier: earlier[b[0]/4%5], Back: [2]uint8{b[3] % 64, b[4] % 64}, Ahead: [2]uint8{b[5] % 64 * (b[5] >> 7), b[6] % 64 * (b[6] >> 7)},
+		})
+		if b[7]%3 == 0 {
+			f.Step()
+			require.Equal(f.TB, ship, f.truth().On)
+			require.InDelta(f.TB, spot, offset(), 0.002)
+		}
+	}
+	f.Steps(2)
+	require.Equal(f.TB, ship, f.truth().On)
+	require.InDelta(f.TB, spot, offset(), 0.002)
 }

@@ -120,14 +120,18 @@ type options struct {
 
 var silent = slog.New(slog.DiscardHandler)
 
-func newGame(tb testing.TB, o options) *game {
-	if o.model.Step == nil {
-		o.model.Step = stepDiscs
+func discModel(c config) *rollback.Model[Disc, Stick] {
+	if c.Step == nil {
+		c.Step = stepDiscs
 	}
-	o.model.Position = func(d Disc) rollback.Point { return rollback.Point{X: d.X, Y: d.Y} }
-	o.model.Rotation = func(d Disc) rollback.Rotation { return rollback.Yaw(d.Heading) }
+	c.Position = func(d Disc) rollback.Point { return rollback.Point{X: d.X, Y: d.Y} }
+	c.Rotation = func(d Disc) rollback.Rotation { return rollback.Yaw(d.Heading) }
+	return rollback.New("disc", c, rep.Locates("X", "Y"))
+}
+
+func newGame(tb testing.TB, o options) *game {
 	o.server.Logger = silent
-	model := rollback.New("disc", o.model, rep.Locates("X", "Y"))
+	model := discModel(o.model)
 	g := simtest.New(tb, rep.NewSchema("discs", model), simtest.Config{Seed: o.seed, Conditions: o.network, Server: o.server})
 	return serve(g, model)
 }

@@ -4,22 +4,18 @@ package fuzz_test
 import (
 	"errors"
 	"math/bits"
-	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/internal/codec/protocol"
+	"github.com/cellcast/cellcast/internal/testrun"
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/wire"
 )
 
-func TestMain(m *testing.M) {
-	// Little outlives an execution, so by default the collector would run every few of them.
-	debug.SetGCPercent(800)
-	m.Run()
-}
+func TestMain(m *testing.M) { testrun.Busy(m) }
 
 // CHAN-6, RPC-3, NET-3: whatever a client sends, the server does not panic, log or allocate out of proportion, gives
 // its handlers only what their tags allow, goes on serving another client, and keeps nothing once the client is gone.

@@ -16,7 +16,7 @@ import (
 var separator = []byte("\xfe\xed\xfa")
 
 const (
-	// endTick lets the other end run. Its first two bytes are that end's deeds, and its third is how many idle ticks follow.
+	// endTick lets the other end run. Its first two bytes are that end's deeds, and up to three idle ticks follow, by its third.
 	endTick = iota
 	datagram
 	reliable
@@ -231,7 +231,7 @@ func (t *troupe) perform(frames []frame, tick func(deeds)) {
 		var data [3]byte
 		copy(data[:], f.data)
 		t.step(tick, deeds(binary.LittleEndian.Uint16(data[:])))
-		for range data[2] % 32 {
+		for range data[2] % 4 {
 			t.step(tick, 0)
 		}
 	}

@@ -336,8 +336,8 @@ type robbery struct {
 
 const victimsID = 7
 
-func newRobbery(tb testing.TB) *robbery {
-	r := &robbery{Game: simtest.New(tb, schema, simtest.Config{})}
+func newRobbery(tb testing.TB, config server.Config) *robbery {
+	r := &robbery{Game: simtest.New(tb, schema, simtest.Config{Server: config})}
 	r.victim = r.Await(r.DialAs(victimsID, client.Config{}))
 	defer r.victim.Link.Intercept(func(p simnet.Packet) simnet.Verdict {
 		const requestByte = 12
@@ -376,7 +376,7 @@ func (r *robbery) requireVictimResumes() {
 
 // RESUME-5: a request that is replayed, altered, or sent by another user changes nothing.
 func TestNobodyElseCanResume(t *testing.T) {
-	r := newRobbery(t)
+	r := newRobbery(t, server.Config{})
 	r.try(victimsID, r.used)
 	r.try(victimsID+1, r.unused)
 	r.try(0, r.unused)
@@ -398,12 +398,14 @@ func TestNobodyElseCanResume(t *testing.T) {
 
 // RESUME-5: no datagram but the genuine request moves a session, and none keeps its client from resuming.
 func FuzzResume(f *testing.F) {
-	seed := newRobbery(f)
+	// Most of an execution is waiting for the client to resume, which takes fewer ticks at a low rate.
+	config := server.Config{TickRate: 4}
+	seed := newRobbery(f, config)
 	f.Add(seed.used, []byte{16, 1})
 	f.Add(seed.unused[:20], []byte{16, 2})
 	f.Add([]byte{4, 0, 0}, []byte{8, 1, 0})
 	f.Fuzz(func(t *testing.T, request, answer []byte) {
-		r := newRobbery(t)
+		r := newRobbery(t, config)
 		if !slices.Equal(request, r.unused) {
 			r.try(victimsID, request)
 		}

@@ -33,7 +33,7 @@ var rows = [][]string{
 
 // testSupport is the packages that only tests import.
 var testSupport = []string{
-	"bench/workload", "internal/browsertest", "wire/web/internal/walkers", "prediction/internal/scenario",
+	"bench/workload", "internal/browsertest", "internal/testrun", "wire/web/internal/walkers", "prediction/internal/scenario",
 }
 
 // extensions is the packages that use only what any game can use.

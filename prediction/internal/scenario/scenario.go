@@ -12,6 +12,7 @@ import (
 	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
+	"github.com/cellcast/cellcast/wire"
 	"github.com/cellcast/cellcast/wire/simnet"
 )
 
@@ -30,6 +31,20 @@ var (
 // New starts a server that logs nothing.
 func New(tb testing.TB, schema *rep.Schema, seed uint64, conditions simnet.Conditions) *simtest.Game {
 	return simtest.New(tb, schema, simtest.Config{Seed: seed, Conditions: conditions, Server: server.Config{Logger: silent}})
+}
+
+// Coarse is [New] for a fuzzer, which builds a game for each input. Its worlds start small and it ticks ten times a second,
+// so the same time passes for a third of the work.
+func Coarse(tb testing.TB, schema *rep.Schema) *simtest.Game {
+	return simtest.New(tb, schema, simtest.Config{
+		Server: server.Config{Logger: silent, TickRate: 10},
+		NewServer: func(transport wire.Transport, config server.Config) (*server.Server, error) {
+			return server.New(ecs.NewWorld(2), schema, transport, config)
+		},
+		NewClient: func(dialer wire.Dialer, config client.Config) (*client.Client, error) {
+			return client.New(ecs.NewWorld(2), schema, dialer, config)
+		},
+	})
 }
 
 // Dial adds a client that runs 60 frames a second, on a clock that is an hour ahead of the server's.
