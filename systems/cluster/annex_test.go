@@ -196,6 +196,7 @@ func requireTangle(t *testing.T, z *zone, ghost ecs.Entity) {
 // ACROSS-10: a replacement keeps every reference and every unlisted component, with or without a region, and no system of the
 // new process runs while one is broken.
 func TestAReplacementKeepsReferences(t *testing.T) {
+	t.Parallel()
 	for _, hasRegion := range []bool{false, true} {
 		t.Run(fmt.Sprint("Region=", hasRegion), func(t *testing.T) {
 			t.Parallel()

@@ -43,6 +43,7 @@ func (z *zone) isAuthorityOf(id wire.NetID) bool {
 
 // GHOST-1: zones find their neighbours, corners included, and a region that is bad or taken is refused.
 func TestRegions(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, 1)
 	quick := inRegion(square(0, 0))
 	quick.Lease = 5 * time.Second
@@ -71,6 +72,7 @@ func TestRegions(t *testing.T) {
 
 // GHOST-1: of zones that claim the same ground at once, at most one gets it.
 func TestARegionIsNeverSharedInARace(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, 1)
 	var joined atomic.Int64
 	var racers sync.WaitGroup
@@ -96,6 +98,7 @@ func TestARegionIsNeverSharedInARace(t *testing.T) {
 // GHOST-8, GHOST-11: an actor crosses by position with its passenger, its rules and its references, and to the players of
 // both zones and of a third it is one entity that never steps back.
 func TestActorsCrossByPosition(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, 1)
 	west, east, south := w.start("west", inRegion(square(-1, 0))), w.start("east", inRegion(square(0, 0))), w.start("south", inRegion(square(0, -1)))
 	w.awaitNeighbours(west, "east", "south")
@@ -161,6 +164,7 @@ func TestActorsCrossByPosition(t *testing.T) {
 // GHOST-6, GHOST-11: a crashed zone's ghosts go within its lease. An actor that walks into its region stays, the game is told,
 // and it crosses once the zone is back.
 func TestANeighbourThatIsDown(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, 1)
 	frail := inRegion(square(0, 0))
 	frail.Lease = 3 * time.Second
@@ -186,6 +190,7 @@ func TestANeighbourThatIsDown(t *testing.T) {
 
 // GHOST-6: when a zone's connections to NATS break and come back, its ghosts stay and catch up.
 func TestGhostsOutlastABrokenConnection(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, 1)
 	west, east := w.start("west", inRegion(square(-1, 0))), w.start("east", inRegion(square(0, 0)))
 	id := west.server.ID(ecs.NewWith(west.world, rep.Actor{}, Position{-5, 0}))

@@ -36,6 +36,7 @@ func circuit(places ...float64) func() (x, y float64) {
 // CROSS-3 to CROSS-7, CROSS-9, CROSS-10: bots roam, dither on the lines, circle the corner and cut across it. Each checks all
 // that it is shown as it goes: see walker. At rest each has what one server with the whole world would send it.
 func TestCrossings(t *testing.T) {
+	t.Parallel()
 	p := newPlain(t, *chaosSeed)
 	for _, name := range slices.Sorted(maps.Keys(quarters)) {
 		p.populate(p.start(name, 0))
@@ -238,6 +239,7 @@ func copyComponent[T any](from *ecs.World, e ecs.Entity, to *ecs.World, made ecs
 // CROSS-11: a player whose neighbour is full, refuses it or is down stays, with its view and its predictions. The game is told
 // of each attempt, at most once a second, and the player crosses once it can.
 func TestACrossingThatFails(t *testing.T) {
+	t.Parallel()
 	p := newPlain(t, 1)
 	// Most of this test is waiting for the next attempt, which goes by the real clock.
 	p.leastPause = 5 * time.Millisecond

@@ -17,6 +17,7 @@ import (
 // GHOST-13: players and other actors stay on a vehicle that drives over a border, and on one that jumps to a zone which is no
 // neighbour, whether or not a player drives it and whatever their own positions are.
 func TestPassengersStayOnTheirVehicle(t *testing.T) {
+	t.Parallel()
 	for name, hasDriver := range map[string]bool{"a bus": false, "a player's car": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, 1)
@@ -61,6 +62,7 @@ func TestPassengersStayOnTheirVehicle(t *testing.T) {
 
 // GHOST-13, GHOST-5: a replacement leaves everyone on a player's car, and its players miss none of a neighbour's multicasts.
 func TestAReplacementKeepsPassengersAndMulticasts(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, 1)
 	w.schema = rep.NewSchema("test/1", items, toll)
 	east, old := w.start("east", inRegion(square(1, 0))), w.start("west", inRegion(square(0, 0)))

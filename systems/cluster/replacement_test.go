@@ -41,6 +41,7 @@ func replacements(z *zone) *[]error {
 // ACROSS-5, ACROSS-6: a zone is replaced twice, with or without saving its actors. Its players loot a chest and make calls
 // all along. Nobody leaves, each call runs once, and the gold adds up.
 func TestReplacementKeepsPlayersAndActors(t *testing.T) {
+	t.Parallel()
 	for _, saves := range []bool{false, true} {
 		t.Run(fmt.Sprint("SaveActors=", saves), func(t *testing.T) {
 			t.Parallel()
@@ -165,6 +166,7 @@ func TestAClientThatIsRefusedDelaysAReplacement(t *testing.T) {
 // ACROSS-8: whenever the new process dies, the old one runs the zone again, and the gold adds up. Its players
 // come back by themselves.
 func TestASuccessorThatDiesLosesNothing(t *testing.T) {
+	t.Parallel()
 	for _, step := range []string{"holder.a.replace", "store.zone.a", "store.world.a", "store.player.2"} {
 		t.Run(step, func(t *testing.T) {
 			t.Parallel()

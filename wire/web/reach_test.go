@@ -87,6 +87,7 @@ func TestSendsTheSettingsThatSafariNeeds(t *testing.T) {
 
 // NET-10: datagrams of every size pass both ways, before and after QUIC has probed the path.
 func TestWebTransportFitsAnMTUOf1280(t *testing.T) {
+	t.Parallel()
 	for address, headers := range map[string]int{"127.0.0.1:0": 20 + 8, "[::1]:0": 40 + 8} {
 		t.Run(address, func(t *testing.T) {
 			t.Parallel()
