@@ -1,5 +1,7 @@
 package layout
 
+import "slices"
+
 // Epoch numbers a short run of ticks. It may wrap: only differences are used.
 type Epoch uint32
 
@@ -112,6 +114,7 @@ func (l *List) resize(p *Part, length int, now Epoch) {
 	clear(p.parts[min(parts, len(p.parts)):])
 	p.length = length
 	p.atoms, p.parts = p.atoms[:min(atoms, len(p.atoms))], p.parts[:min(parts, len(p.parts))]
+	p.atoms, p.parts = slices.Grow(p.atoms, atoms-len(p.atoms)), slices.Grow(p.parts, parts-len(p.parts))
 	for len(p.atoms) < atoms {
 		p.atoms = append(p.atoms, Atom{distances: farDistance, epoch: now, value: l.element.blanks[len(p.atoms)%len(l.element.blanks)]})
 	}

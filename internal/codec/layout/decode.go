@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"encoding/binary"
+
 	"github.com/cellcast/cellcast/internal/bitset"
 	"github.com/cellcast/cellcast/wire"
 )
@@ -192,7 +194,11 @@ func (d *Decoder) readLengthAndText(spec *partSpec, p *Part) {
 		return
 	}
 	d.text = d.text[:0]
-	for range r.ReadUint(uint64(min(spec.limit, r.Remaining()/8))) {
+	length := r.ReadUint(uint64(min(spec.limit, r.Remaining()/8)))
+	for range length / 8 {
+		d.text = binary.LittleEndian.AppendUint64(d.text, r.ReadBits(64))
+	}
+	for range length % 8 {
 		d.text = append(d.text, byte(r.ReadBits(8)))
 	}
 	d.mark(spec.field, p.setText(d.text))

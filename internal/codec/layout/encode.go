@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/cellcast/cellcast/wire"
@@ -196,8 +197,12 @@ func (r *run) writeFull(w *wire.BitWriter, v Value) {
 // writeLengthAndText serves both kinds of part, since a list has no text and a text no elements.
 func writeLengthAndText(w *wire.BitWriter, p *Part) {
 	w.WriteUint(uint64(p.length + len(p.text)))
-	for i := range len(p.text) {
-		w.WriteBits(uint64(p.text[i]), 8)
+	text := p.text
+	for ; len(text) >= 8; text = text[8:] {
+		w.WriteBits(binary.LittleEndian.Uint64([]byte(text[:8])), 64)
+	}
+	for i := range len(text) {
+		w.WriteBits(uint64(text[i]), 8)
 	}
 }
 
