@@ -31,9 +31,9 @@ func FuzzServer(f *testing.F) {
 			must(t, p.transport.Close())
 		}
 		// The server reads a backlog of messages, and waits for a player to resume, before it lets a connection go.
-		table.tick(stall)
+		table.tick(stall | showTime)
 		for i := 0; i < 1000 && table.Stats().Connections > 1; i++ {
-			table.tick(stall)
+			table.tick(stall | showTime)
 		}
 		expect(t, "connections", table.Stats().Connections, 1)
 		for p := range table.Players {
@@ -45,9 +45,8 @@ func FuzzServer(f *testing.F) {
 	})
 }
 
-// requireBystanderIsServed allows for a login or a travel that is still under way.
+// requireBystanderIsServed waits for the time that was last shown. It allows for a login or a travel that is still under way.
 func (t *table) requireBystanderIsServed() {
-	t.tick(showTime)
 	want := *ecs.NewMap[clock](t.World()).Get(t.wallClock)
 	for range 2 * loginTicks {
 		must(t.tb, t.bystander.Receive(t.now))
