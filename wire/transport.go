@@ -38,6 +38,13 @@ type Pacer interface {
 	SendAfter(now time.Time, delay time.Duration, batch []Datagram)
 }
 
+// Lingerer is a client's [Transport] whose datagrams leave on another goroutine. A client that is being closed uses it,
+// since its process may exit straight after.
+type Lingerer interface {
+	// Linger follows [Transport.Close], and waits a short time for the last datagrams to leave.
+	Linger()
+}
+
 // Dialer makes a client's connections. The interface will never gain a method.
 type Dialer interface {
 	// Dial starts a new connection and returns at once. The transport then reports [Connected], or

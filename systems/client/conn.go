@@ -173,6 +173,9 @@ func (t *connTable) abortLeaving() {
 		conn.link.Abort(wire.ErrLeft, conn.id, &t.outbox)
 		t.flush(conn)
 		conn.closeTransport()
+		if lingerer, lingers := conn.transport.(wire.Lingerer); lingers {
+			lingerer.Linger()
+		}
 	}
 	t.leaving = nil
 }

@@ -119,6 +119,12 @@ func (c *impairedConn) Close() error {
 	return c.inner.Close()
 }
 
+func (c *impairedConn) Linger() {
+	if lingerer, lingers := c.inner.(wire.Lingerer); lingers {
+		lingerer.Linger()
+	}
+}
+
 // release sends the datagrams that are due by the deadline.
 func (c *impairedConn) release(deadline time.Time) {
 	c.batch = c.batch[:0]

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/cellcast/cellcast/wire"
@@ -25,6 +27,9 @@ type client struct {
 
 	// opening is the result of a dial that Receive has yet to report, because onConnect panicked.
 	opening *dialResult
+
+	// former is the connection once it has been hung up, which may still be sending.
+	former *conn
 
 	clock         timing.Clock
 	conn          *conn
@@ -92,7 +97,15 @@ func (c *client) Close() error {
 	return nil
 }
 
+// Linger implements [wire.Lingerer]. A page sends nothing until its script returns, so it must not wait.
+func (c *client) Linger() {
+	if c.former != nil && runtime.GOOS != "js" {
+		c.former.pause(closeWait)
+	}
+}
+
 func (c *client) hangUp() {
+	c.former = cmp.Or(c.conn, c.former)
 	c.conn, c.opening, c.ended = nil, nil, true
 	c.cancel()
 }

@@ -20,6 +20,8 @@ const (
 	trimInterval = 2 * time.Second
 	// linger is how long a connection that is hanging up waits for its peer to hear of it.
 	linger = time.Second
+	// closeWait is how long closing gives the last datagrams to leave, since the process may exit straight after.
+	closeWait = 250 * time.Millisecond
 	// stragglerWait lets the datagrams that were sent before a goodbye, and overtaken by it, arrive.
 	stragglerWait  = 30 * time.Millisecond
 	defaultTimeout = 90 * time.Second

@@ -20,9 +20,6 @@ import (
 	"github.com/cellcast/cellcast/wire/udp"
 )
 
-// closeWait is how long Close gives the last datagrams to leave, since the process may exit straight after.
-const closeWait = 250 * time.Millisecond
-
 // keptArena is how many bytes of the buffer for a tick's datagrams may outlast the burst that needed them.
 const keptArena = 1 << 20
 
