@@ -5,6 +5,7 @@
 package release_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,12 +24,16 @@ func TestTheReleasesProgramsRun(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	// A module of their own, as a user has, which cannot reach what is internal.
-	game := t.TempDir()
-	require.NoError(t, os.CopyFS(game, os.DirFS("testdata")))
+	// Its go.mod is laid over testdata, since a copy in a new folder would miss the build cache each time.
+	game, scratch := filepath.Join(root, "tests", "release", "testdata"), t.TempDir()
+	modFile, overlayFile := filepath.Join(scratch, "go.mod"), filepath.Join(scratch, "overlay.json")
+	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(game, "go.mod"): modFile}})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(overlayFile, overlay, 0o600))
 	for _, name := range []string{"go.mod", "go.sum"} {
 		content, err := os.ReadFile(filepath.Join(root, name))
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join(game, name), content, 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(scratch, name), content, 0o600))
 	}
 	goIn := func(arguments ...string) string {
 		command := exec.CommandContext(t.Context(), "go", arguments...)
@@ -38,9 +43,12 @@ func TestTheReleasesProgramsRun(t *testing.T) {
 		require.NoError(t, err, "%s", output)
 		return string(output)
 	}
-	goIn("mod", "edit", "-module=game", "-require="+module+"@v0.0.0", "-replace="+module+"="+root)
+	goIn("mod", "edit", "-module=game", "-require="+module+"@v0.0.0", "-replace="+module+"="+root, modFile)
+	inGame := func(verb string, arguments ...string) string {
+		return goIn(append([]string{verb, "-overlay=" + overlayFile, "-modfile=" + modFile}, arguments...)...)
+	}
 
-	require.Contains(t, goIn("run", "./hello"), "at 0 0\nat 1 0\nat 2 0\nat 3 0\n")
-	require.Contains(t, goIn("run", "./tutorial"), "coins: 3\n")
-	goIn("test", "./tutorial")
+	require.Contains(t, inGame("run", "./hello"), "at 0 0\nat 1 0\nat 2 0\nat 3 0\n")
+	require.Contains(t, inGame("run", "./tutorial"), "coins: 3\n")
+	inGame("test", "-count=1", "./tutorial")
 }
