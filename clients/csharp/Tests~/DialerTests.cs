@@ -66,7 +66,8 @@ namespace Cellcast.Tests
             using var client = new Client(Game1.Net.Schema, dialer);
             TimeSpan now = TimeSpan.Zero;
             for (; client.Error == null; now += TimeSpan.FromMilliseconds(50)) client.Receive(now);
-            Check.Equal((CloseReason.Timeout, 10, 2), (client.Error.Reason, (int)now.TotalSeconds, sockets.Count),
+            // The token has two addresses, and a dial that has had no answer for 4 s is joined by a second.
+            Check.Equal((CloseReason.Timeout, 10, 4), (client.Error.Reason, (int)now.TotalSeconds, sockets.Count),
                 "the reason, the seconds and the sockets");
             Check.True(sockets.All(socket => socket.IsDisposed), "every socket to be closed");
             Check.Equal("1078 1078 1078 1078 361 361 359", string.Join(" ", sockets[0].Lengths.Take(7)), "a request, and in the end its pieces");
