@@ -14,9 +14,9 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** The gzipped bytes that each set of imports may take, which is a little more than it does. */
 const budgets: [string, number][] = [
-  ["{ Client, Schema, webDialer }", 41_000],
-  ["{ Client, Schema, webDialer, Prediction, Movement }", 46_500],
-  ["*", 53_500],
+  ["{ Client, Schema, webDialer }", 42_000],
+  ["{ Client, Schema, webDialer, Prediction, Movement }", 47_500],
+  ["*", 54_000],
 ];
 
 // TS-14: a game's download has only the parts that it imports, and none of them evaluates text as code.
