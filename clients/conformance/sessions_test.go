@@ -46,6 +46,7 @@ var scripts = []script{
 		z.RemoveStatue()
 		s.step(10)
 	}},
+	{"owners", "What a former owner loses, and initial values that return while the link is down.", 1, "a", 0, perfect, playOwners},
 	{"large", "Records on stream 1, some deflated, and packed lists.", 1, "a", game.Large, rough, idle(60)},
 	{"calls", "Calls, requests, channels with fragments, voice, and another player.", 1, "a", game.Pucks, lossy, playCalls},
 	{"travel", "A seamless travel, and then a redirect to another server.", 1, "a", game.Versioned, lossy, playTravel},
@@ -67,6 +68,31 @@ var scripts = []script{
 	{"handoff", "A handoff that is refused, one that works, and one to a newer version, with calls throughout.", 1, "a", game.Versioned, lossy, playHandoffs},
 	{"crossing", "A crossing and the way back, with calls throughout. The servers share the knight and two walkers.", 1, "a",
 		game.Walkers | game.Objects, lossy, func(s *stage) { handOver(s, true, "b", "a") }},
+}
+
+func playOwners(s *stage) {
+	z, p := s.player()
+	chest, hero := z.AddChest(), p.Pawn()
+	p.Possess(chest.Entity)
+	s.step(3)
+	p.Possess(hero)
+	chest.Set(rep.Actor{Owner: p.Controller()})
+	s.step(3)
+	chest.Set(rep.Actor{})
+	s.step(3)
+
+	s.link.SetConditions(perfect, simnet.Conditions{Cut: true})
+	chest.Set(rep.Actor{Hidden: true})
+	s.step(1)
+	chest.Set(rep.Actor{})
+	chest.SetInitial(20)
+	s.step(1)
+	// The client takes the first of the repeats that come before its acknowledgement.
+	s.link.SetConditions(simnet.Conditions{Latency: 100 * time.Millisecond}, perfect)
+	for value := range uint8(8) {
+		chest.SetInitial(21 + value)
+		s.step(1)
+	}
 }
 
 func playCalls(s *stage) {

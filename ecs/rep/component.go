@@ -22,13 +22,13 @@ const (
 	Never = Condition(layout.Never)
 	// InitialOnly sends it when it arrives at a client, and none of its changes.
 	InitialOnly = Condition(layout.InitialOnly)
-	// OwnerOnly sends it to the owning connection.
+	// OwnerOnly sends it to the owning connection, whose client loses it with the ownership.
 	OwnerOnly = Condition(layout.OwnerOnly)
 	// SkipOwner sends it to all but the owning connection.
 	SkipOwner = Condition(layout.SkipOwner)
 	// InitialOrOwner sends it to all when it arrives, and its changes to the owning connection.
 	InitialOrOwner = Condition(layout.InitialOrOwner)
-	// AutonomousOnly sends it where the actor is [Autonomous].
+	// AutonomousOnly sends it where the actor is [Autonomous]. A client loses it with that role.
 	AutonomousOnly = Condition(layout.AutonomousOnly)
 	// SimulatedOnly sends it where the actor is [Simulated].
 	SimulatedOnly = Condition(layout.SimulatedOnly)

@@ -219,7 +219,7 @@ func TestASpectatorFollowsAPlayerAndMayHaveItsFields(t *testing.T) {
 	require.EqualValues(t, 1, g.Server.Stats().UnownedCalls)
 
 	get[rep.Actor](g.World, gun).Owner, get[Stats](g.World, gun).Ammo = rival, 99
-	require.Equal(t, int32(6), ammo(gun))
+	require.Zero(t, ammo(gun))
 
 	next := g.Spawn(Position{X: -1000}, Stats{Ammo: 12})
 	followed.ServerPlayer.Possess(next)
@@ -228,7 +228,7 @@ func TestASpectatorFollowsAPlayerAndMayHaveItsFields(t *testing.T) {
 
 	spectator.ServerPlayer.Spectate(nil, server.SpectateConfig{})
 	get[Stats](g.World, next).Ammo = 99
-	require.Equal(t, int32(12), ammo(next))
+	require.Zero(t, ammo(next))
 
 	spectator.ServerPlayer.Spectate(followed.ServerPlayer, server.SpectateConfig{OwnerFields: true})
 	require.Equal(t, followed.ServerPlayer, spectator.ServerPlayer.Spectating())

@@ -233,6 +233,10 @@ func (d *dissector) object(r *reader, o *object, isSubobject bool) {
 			if c.dynamic || held.condition != "always" || isSubobject {
 				included, held.updated = r.flag(), r.flag()
 			}
+			if held.updated && !included {
+				noted(r, "renewed", r.uint())
+				included, held.updated = true, false
+			}
 			if included {
 				r.values(held.section, &held.value, 1, false, true)
 				r.note(" %v", held)

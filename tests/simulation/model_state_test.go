@@ -62,9 +62,28 @@ func (m *model) difference(seen *sighting, at *moment, v *version) string {
 			if stamp != want.veiled[field] && (isInitial || at.audiences&^updatedFor(field, at.switched[part]) == 0) {
 				return "a field with a condition"
 			}
+			if stamp != 0 && !seen.isFrozen && isPrivate(field) && seen.audience&updatedFor(field, 0) == 0 && !m.isOfTheMap(got.serial, field, stamp) {
+				return "a field that only its owner may have"
+			}
 		}
 	}
 	return ""
+}
+
+// isPrivate reports whether a client loses a field when it stops being the owner or the driver.
+func isPrivate(field int) bool {
+	return field == ownerField || field == autonomousField || field == diaryField
+}
+
+// isOfTheMap reports whether a client has a stamp from its own loading of the map.
+func (m *model) isOfTheMap(serial int32, field int, stamp int32) bool {
+	o := m.objects[serial]
+	return o.isPlaced && stamp == o.versions[0][0].veiled[field]
+}
+
+// mayBeWithdrawn reports whether a stamp is what a former owner goes back to.
+func (m *model) mayBeWithdrawn(serial int32, field int, stamp int32) bool {
+	return (isPrivate(field) || field == switchedField) && (stamp == 0 || m.isOfTheMap(serial, field, stamp))
 }
 
 // checkStamps holds the fields with conditions, those that are switched off included, to what the session was allowed.
@@ -75,14 +94,27 @@ func (m *model) checkStamps(s *session, earlier, got *values) {
 		was := earlier.veiled[field]
 		switch {
 		case stamp == was:
-		case stamp != 0 && !s.allowed[stamp] && (!o.isPlaced || stamp != o.versions[0][0].veiled[field]):
+		case stamp != 0 && !s.allowed[stamp] && !m.isOfTheMap(got.serial, field, stamp):
 			failf("session %d was never allowed stamp %d, in field %d of object %d", s.number, stamp, field, o.serial)
-		case stamp < was && (field != diaryField || stamp != 0):
+		case stamp < was && !m.mayBeWithdrawn(got.serial, field, stamp):
 			failf("session %d went back from stamp %d to %d, in field %d of object %d", s.number, was, stamp, field, o.serial)
-		case field == initialField && was != 0 && !o.actor.isPlaced:
+		case field == initialField && was != 0 && !o.actor.isPlaced && !s.mayHaveLost(o):
 			failf("session %d was sent a change to the initial-only field of object %d", s.number, o.serial)
 		}
 	}
+}
+
+// mayHaveLost reports whether an object has ever stopped being a session's, which its client need not have heard.
+func (s *session) mayHaveLost(o *object) bool {
+	moments := s.view(o.actor).moments
+	for i := 1; i < len(moments); i++ {
+		for part, had := range moments[i-1].parts {
+			if had != no && moments[i].parts[part] != yes && (part == 0 || o != o.actor) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // claim takes the engine's word for the tick that an update is from.

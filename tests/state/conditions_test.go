@@ -203,7 +203,7 @@ func TestCustomCondition(t *testing.T) {
 	})
 }
 
-// PROP-8, OWN-4: unchanged owner-only cargo comes with the ownership, and the old owner gets no later value,
+// PROP-8, OWN-4: unchanged owner-only cargo comes with the ownership, and the old owner loses it,
 // whether the cart is awake or dormant and is handed over directly or with what owns it.
 func TestNewOwner(t *testing.T) {
 	onRoughNetworks(t, schemaWith(rep.Component[byField]("fields")), server.Config{}, func(t *testing.T, g *simtest.Game) {
@@ -221,7 +221,7 @@ func TestNewOwner(t *testing.T) {
 			g.Server.Flush(cart)
 			g.Settle()
 			require.Equal(t, second, seen[byField](t, b, cart).Owner)
-			require.Equal(t, first, seen[byField](t, a, cart).Owner)
+			require.Zero(t, seen[byField](t, a, cart).Owner)
 			requireOffTheWire(t, tapped, second)
 		}
 	})

@@ -126,17 +126,16 @@ func TestAnEntityHasOneRelation(t *testing.T) {
 	if ecs.SeveralRelations {
 		t.Skip("this ECS allows several")
 	}
-	schema := schemaWith(rep.Component[childOf]("childOf"), rep.Component[follows]("follows", rep.When(rep.OwnerOnly)))
+	schema := schemaWith(rep.Component[childOf]("childOf"), rep.Component[follows]("follows", rep.When(rep.SkipOwner)))
 	g := simtest.New(t, schema, simtest.Config{})
-	a, target := g.Join(), g.Spawn()
-	e := g.Spawn(rep.Actor{Owner: a.ServerPlayer.Controller()})
+	a, target, e := g.Join(), g.Spawn(), g.Spawn()
 	g.Steps(3)
 	relate[drawnOn](a.World(), a.Of(e), a.Of(target))
 	relate[follows](g.World, e, target)
 	g.Steps(3)
 	require.Equal(t, a.Of(target), targetOf[follows](a, e))
 
-	actorOf(g, e).Owner = ecs.Entity{}
+	actorOf(g, e).Owner = a.ServerPlayer.Controller()
 	g.Steps(3)
 	changes := changesOf[follows](a)
 	ecs.NewMap[follows](g.World).Remove(e)

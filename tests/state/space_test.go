@@ -94,6 +94,35 @@ func TestALongChainOfOffsets(t *testing.T) {
 	require.Equal(t, 1040.0, x)
 }
 
+// SPACE-2, SPACE-4: the 32nd parent turns an offset and gives a passenger its viewpoint, and the 33rd does neither.
+func TestParentsThatAreFollowed(t *testing.T) {
+	for _, chain := range []struct {
+		parents    int
+		isRelative bool
+		want       place
+	}{{32, true, place{1000, 5}}, {33, true, place{1005, 0}}, {32, false, place{1000, 0}}, {33, false, place{7, 0}}} {
+		g := simtest.New(t, plainSchema, simtest.Config{})
+		c, ship := g.Join(), g.Spawn(place{X: 1000})
+		g.Server.OnOffset(func(o server.Offset) repgraph.Point {
+			if o.Parent == ship {
+				o.X, o.Y = -o.Y, o.X
+			}
+			return o.Point
+		})
+		marker, deck := rep.Actor{Parent: ship, Attached: true, Relative: chain.isRelative}, place{}
+		if !chain.isRelative {
+			deck.X = 7
+		}
+		for range chain.parents - 1 {
+			marker.Parent = g.Spawn(deck, marker)
+		}
+		c.ServerPlayer.Possess(g.Spawn(place{X: 5}, marker))
+		g.Settle()
+		x, y, _ := c.ServerPlayer.ViewPoint()
+		require.Equal(t, chain.want, place{x, y}, "%+v", chain)
+	}
+}
+
 // SPACE-4: an offset turns with each parent above it, and stays as it was when a hook fails or the parent ends.
 func TestAnOffsetTurnsWithItsParents(t *testing.T) {
 	g := simtest.New(t, plainSchema, simtest.Config{})

@@ -61,5 +61,14 @@ func (c Condition) Initial() Audiences { return conditions[c].initial }
 // Updates returns who gets the value's changes.
 func (c Condition) Updates() Audiences { return conditions[c].updates }
 
+// IsInitial reports whether anyone gets the first value and none of its changes.
+func (c Condition) IsInitial() bool { return c.Initial() != c.Updates() }
+
+// EndsBetween reports whether a client loses the value when it falls from one audience to a lower one. One that rises
+// keeps what it had, since it goes on from there by itself.
+func (c Condition) EndsBetween(from, to Audience) bool {
+	return to < from && c.Initial().Has(from) && !c.Initial().Has(to)
+}
+
 // String returns the condition's tag.
 func (c Condition) String() string { return conditions[c].tag }

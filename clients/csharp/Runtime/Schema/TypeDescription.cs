@@ -33,6 +33,10 @@ namespace Cellcast
             _ => true,
         };
 
+        /// <summary>Whether a client loses the value when it falls from one audience to a lower one.</summary>
+        public static bool EndsBetween(this Condition condition, Audience from, Audience to) =>
+            to < from && condition.Includes(from) && !condition.Includes(to);
+
         public static bool UpdatesDriver(this Condition condition) => condition != Condition.Initial && condition.Includes(Audience.Driver);
     }
 

@@ -23,7 +23,7 @@ namespace Cellcast
         public ComponentKind(int index, ItemDescription sent, ComponentSet? set, Layout? own)
         {
             (Index, Layout, Condition, IsDynamic, Set) = (index, sent.Layout, sent.Type.Condition, sent.Type.IsDynamic, set);
-            // The client's struct is held twice, as it is and as it was.
+            // The client's struct is held as it is, as it was, and as it is with nothing sent.
             Bytes = InstanceBytes + 4L * Layout.Atoms + 128L * Layout.Parts + 16L * (own == null ? 0 : own.Atoms + own.Parts);
         }
     }
@@ -41,6 +41,10 @@ namespace Cellcast
         public bool IsMarked, NeedsAll;
         /// <summary>Whether what was received differs from before, even if the game's value does not, as a reference to an absent entity may.</summary>
         public bool HasChanged;
+        /// <summary>Whether the next restoring must start afresh, since the client is no longer allowed some sections.</summary>
+        public bool HasLostSections;
+        /// <summary>Whether the client's map gave the entity this component.</summary>
+        public bool IsOfTheMap;
         /// <summary>Its place in its set, or a negative number until the game can see it.</summary>
         public int Position = -1;
         public long PartBytes;
@@ -65,7 +69,8 @@ namespace Cellcast
         public T Value;
 
         private readonly ComponentSet<T> set;
-        private T old;
+        // The first is the value that the map gave it, or zero.
+        private T unsent, old;
         private bool isAdded, wasSent;
 
         public Instance(ComponentSet<T> set) => Set = this.set = set;
@@ -73,7 +78,8 @@ namespace Cellcast
         /// <summary>Starts from the value that the map gives it.</summary>
         public void Place(in T value)
         {
-            Value = value;
+            Value = unsent = value;
+            IsOfTheMap = true;
             set.Add(this);
         }
 
@@ -83,6 +89,7 @@ namespace Cellcast
             isAdded = !wasSent;
             wasSent = true;
             old = isAdded ? default : Value;
+            if (HasLostSections) (Value, HasLostSections) = (unsent, false);
             converter.SkipsUnchanged = !NeedsAll;
             converter.Restore(Kind.Layout, Quantised, Had, ref Value);
         }
@@ -100,6 +107,10 @@ namespace Cellcast
             if (wasSent) set.Raise(new Change<T>(Replica, Value, default, isAdded: false, isRemoved: true));
         }
 
-        public override void Clear() => (old, Value, wasSent) = (default, default, false);
+        public override void Clear()
+        {
+            unsent = old = Value = default;
+            wasSent = HasLostSections = IsOfTheMap = false;
+        }
     }
 }

@@ -6,12 +6,14 @@ namespace Cellcast
     // This file decodes state and records.
     internal sealed partial class Mirror
     {
-        private const int EscapeCode = 3;
+        private const int EscapeCode = 3, MaxRenewalAge = 255;
 
         private readonly Decoder decoder = new();
         private readonly List<Instance> formerComponents = new();
         private readonly List<Replica> formerSubobjects = new();
         private Slot[] slots = Array.Empty<Slot>();
+        // The audience that the actor had before the full record that is being read.
+        private Audience formerAudience;
 
         private enum Operation { Delta, Full, Close, Predicted }
 
@@ -199,7 +201,7 @@ namespace Cellcast
             actor.IsFrozen = actor.IsInherited = actor.HasCrossed = false;
             if (slot.Actor != actor) (slot.Actor, actor.OpenedAt) = (actor, tick);
             Enqueue(actor);
-            actor.Audience = audience;
+            (formerAudience, actor.Audience) = (actor.Audience, audience);
             actor.Owner = r.ReadBool() ? r.ReadId() : 0;
             ulong key = r.ReadBool() ? r.ReadBits(64) : 0;
             // A record from before the last travel is of the old map, and must not claim a key of the new one.
@@ -263,18 +265,29 @@ namespace Cellcast
             while (next < formerComponents.Count) Unlist(formerComponents[next++]);
         }
 
-        /// <summary>A component that a full record leaves out has been removed, unless its condition excludes this client.</summary>
-        private static void Unlist(Instance instance)
+        /// <summary>A component that a full record leaves out is removed, unless its condition skips this client for being the owner.</summary>
+        private void Unlist(Instance instance)
         {
             Replica replica = instance.Replica;
             instance.Updated = 0;
-            bool wouldBeListed = instance.Kind.IsDynamic || instance.Kind.Condition.Includes(replica.Actor.Audience);
-            (wouldBeListed ? replica.Dropped : replica.Components).Add(instance);
+            (Condition condition, Audience audience) = (instance.Kind.Condition, replica.Actor.Audience);
+            if (instance.Kind.IsDynamic || condition.Includes(audience)) replica.Dropped.Add(instance);
+            else if (!condition.EndsBetween(formerAudience, audience) || Withdraw(instance)) replica.Components.Add(instance);
+        }
+
+        /// <summary>Takes a component from a former owner, and reports whether the entity keeps it as the client's map made it.</summary>
+        private static bool Withdraw(Instance instance)
+        {
+            if (instance.IsOfTheMap) (instance.Had, instance.HasLostSections, instance.IsMarked) = (0, true, true);
+            else instance.Replica.Dropped.Add(instance);
+            return instance.IsOfTheMap;
         }
 
         private void ReadComponent(ref BitReader r, Replica replica, ComponentKind kind, Instance? instance)
         {
             bool isHidden = kind.IsDynamic && r.ReadBool();
+            Audience audience = replica.Actor.Audience;
+            if (instance != null && isHidden && audience < formerAudience && !Withdraw(instance)) instance = null;
             if (instance == null && !isHidden && HasRoom(ref r, kind.Bytes)) instance = storage.NewInstance(kind, replica);
             if (instance != null)
             {
@@ -286,8 +299,21 @@ namespace Cellcast
             {
                 bool hasFlags = isConditional || section.Switch != null || section.Condition != Condition.Always;
                 bool isIncluded = !hasFlags || r.ReadBool(), isUpdated = !hasFlags || r.ReadBool();
-                if (isUpdated && !isIncluded || isIncluded && instance == null) r.Fail();
-                if (!isIncluded || instance == null || r.Failed) continue;
+                if (isUpdated && !isIncluded)
+                {
+                    // This is the initial value of a component that has come back, perhaps since the slot's last record.
+                    bool isRenewed = r.ReadCount(MaxRenewalAge) < decoder.Now - decoder.Last;
+                    if (isRenewed && instance != null) instance.Had &= ~section.Bit;
+                    (isIncluded, isUpdated) = (true, false);
+                }
+                if (isIncluded && instance == null) r.Fail();
+                if (instance == null || r.Failed) continue;
+                if (!isIncluded)
+                {
+                    bool isLost = section.Switch != null && audience < formerAudience || section.Condition.EndsBetween(formerAudience, audience);
+                    if (isLost) (instance.Had, instance.HasLostSections) = (instance.Had & ~section.Bit, true);
+                    continue;
+                }
                 // An initial value may be sent more than once, and only the first counts.
                 if (!isUpdated && (instance.Had & section.Bit) != 0)
                 {

@@ -105,3 +105,8 @@ export function reaches(condition: string | undefined, audience: number, when: "
   if (!audiences) throw new TypeError("a condition is unknown");
   return ((audiences[Number(when === "later")] >> audience) & 1) === 1;
 }
+
+/** Reports whether a client loses a value when it falls from one audience to a lower one. */
+export function endsBetween(condition: string | undefined, from: number, to: number): boolean {
+  return to < from && reaches(condition, from, "first") && !reaches(condition, to, "first");
+}

@@ -39,6 +39,8 @@ export class Entity {
   carried: "handoff" | "crossing" | undefined;
   /** @internal */
   audience = 0;
+  /** @internal The audience before its last full record. */
+  formerAudience = 0;
   /** @internal */
   ownerId = 0n;
   /** @internal The hash of its name in the map, or zero. */

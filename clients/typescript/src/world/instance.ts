@@ -28,7 +28,7 @@ export class Instance {
   isVisible = false;
   /** Whether it has marks that wait for the next commit. */
   isMarked = false;
-  /** Whether its marks may overstate what has changed, as when a section comes for the first time. */
+  /** Whether its marks may overstate what has changed, as when a section comes for the first time or is withdrawn. */
   isGained = false;
   /** Whether the running commit has given its entity the component, and whether it has written to the value. */
   isAdded = false;
@@ -45,6 +45,11 @@ export class Instance {
     this.atoms = this.cells.atoms;
   }
 
+  /** The value that the client's map gave the component, if any. */
+  get mapValue(): unknown {
+    return this.entity.mapValues?.[this.kind.ownIndex];
+  }
+
   mark(leaf: Leaf): void {
     this.atoms[this.kind.layout.marksAt + leaf.mark] = 1;
     this.isMarked = true;
@@ -59,6 +64,21 @@ export class Instance {
   /** Notes that a section has come for the first time. An atom of zero need not be a zero value. */
   gain(section: Run): void {
     this.had = withSection(this.had, section, this.kind.layout);
+    this.#markAll(section);
+  }
+
+  /** Has the next value of a section count as its first. */
+  forget(section: Run): void {
+    this.had = this.had.filter((other) => other !== section);
+  }
+
+  /** Has the next commit give a section's leaves their zero values, or those of the map. */
+  withdraw(section: Run): void {
+    this.forget(section);
+    this.#markAll(section);
+  }
+
+  #markAll(section: Run): void {
     this.isGained = true;
     for (const leaf of this.kind.layout.leaves) {
       if (leaf.section === section) this.mark(leaf);
@@ -74,7 +94,7 @@ export class Instance {
       if (atoms[marksAt + leaf.mark] === 0) continue;
       this.isWritten = true;
       if (this.#writeFloat(leaf, this.value, references)) continue;
-      const value = leaf.hasReferences ? references.read(this, leaf) : leaf.node.get(this.cells, 0, 0, references);
+      const value = this.#valueOf(leaf, references);
       if (leaf.key === undefined) this.value = value;
       else holderOf(this.value, leaf)[leaf.key] = value;
     }
@@ -97,10 +117,22 @@ export class Instance {
     this.isMarked = this.isGained = this.isAdded = this.isWritten = false;
   }
 
+  #isWithdrawn(leaf: Leaf): boolean {
+    return this.isGained && !this.had.includes(leaf.section);
+  }
+
+  #valueOf(leaf: Leaf, references: References): unknown {
+    if (this.#isWithdrawn(leaf)) {
+      const unsent = this.mapValue ?? this.kind.blank;
+      return clone(leaf.key === undefined ? unsent : holderOf(unsent, leaf)[leaf.key]);
+    }
+    return leaf.hasReferences ? references.read(this, leaf) : leaf.node.get(this.cells, 0, 0, references);
+  }
+
   /** Writes a leaf if it is a float that needs no boxing, and reports whether it is. */
   #writeFloat(leaf: Leaf, value: unknown, context: Context): boolean {
     const { load, set, key } = leaf;
-    if (!load || (!set && typeof key !== "number")) return false;
+    if (!load || (!set && typeof key !== "number") || this.#isWithdrawn(leaf)) return false;
     load(this.atoms, leaf.atom, context);
     const holder = holderOf(value, leaf) as Record<string, number>;
     if (typeof key === "number") holder[key] = loaded[0];

@@ -1,4 +1,5 @@
 import { Decoder, isPredictable } from "../codec/decoder.js";
+import { endsBetween } from "../codec/description.js";
 import { malformed } from "../wire/errors.js";
 import type { Entity } from "./entity.js";
 import type { Instance } from "./instance.js";
@@ -14,6 +15,7 @@ const maxSubobjects = 1024;
 const trailTicks = 5;
 /** The memory that a slot is counted as. */
 const slotBytes = 128;
+const maxRenewalAge = 255;
 const escapeCode = 3;
 const deltaOp = 0;
 const fullOp = 1;
@@ -196,6 +198,7 @@ export class Records {
     }
     world.enqueue(actor);
     actor.isRestructured = true;
+    actor.formerAudience = actor.audience;
     actor.audience = audience;
     actor.ownerId = ownerId;
     actor.skips = reader.uint(255);
@@ -239,22 +242,37 @@ export class Records {
     let next = 0;
     for (let index = this.#decoder.nextIndex(-1, kinds.length); ; index = this.#decoder.nextIndex(index, kinds.length)) {
       for (; next < former.length && (index < 0 || former[next].kind.index < index); next++) {
-        // If its condition excludes this client, the client keeps what it had.
-        former[next].updated = noSections;
-        if (isListedFor(former[next].kind, entity)) this.#world.release(former[next]);
-        else merged.push(former[next]);
+        if (this.#unlist(former[next])) merged.push(former[next]);
+        else this.#world.release(former[next]);
       }
       if (index < 0) break;
       const instance = former.at(next)?.kind.index === index ? former[next++] : this.#world.newInstance(entity, kinds[index]);
-      merged.push(instance);
-      this.#readComponent(instance);
+      if (this.#readComponent(instance)) merged.push(instance);
+      else this.#world.release(instance);
     }
     entity.instances = merged;
   }
 
-  #readComponent(instance: Instance): void {
+  /** Reports whether the entity keeps a component that a full record leaves out, as an owner does if its condition skips owners. */
+  #unlist(instance: Instance): boolean {
+    const { entity, kind } = instance;
+    instance.updated = noSections;
+    if (isListedFor(kind, entity)) return false;
+    return endsBetween(kind.sent.condition, entity.actor.formerAudience, entity.actor.audience) ? this.#withdraw(instance) : true;
+  }
+
+  /** Takes a component from a former owner, and reports whether the entity keeps it as the client's map made it. */
+  #withdraw(instance: Instance): boolean {
+    if (instance.mapValue === undefined) return false;
+    for (const section of instance.kind.layout.sections) instance.withdraw(section);
+    return true;
+  }
+
+  /** Reports whether the entity still has the component. */
+  #readComponent(instance: Instance): boolean {
     const decoder = this.#decoder;
     const { entity, kind: { layout, sent } } = instance;
+    const { audience, formerAudience } = entity.actor;
     const isHidden = sent.dynamic === true && decoder.reader.bool();
     instance.isVisible ||= !isHidden;
     instance.isMarked ||= !isHidden;
@@ -262,10 +280,20 @@ export class Records {
     const isConditional = Boolean(sent.condition ?? sent.dynamic) || entity.actor !== entity;
     for (const section of layout.sections) {
       const hasFlags = isConditional || section.condition !== "" || section.dynamic !== undefined;
-      const isIncluded = !hasFlags || decoder.reader.bool();
-      const isUpdated = !hasFlags || decoder.reader.bool();
-      if (isIncluded ? !instance.isVisible : isUpdated) malformed();
-      if (!isIncluded) continue;
+      let isIncluded = !hasFlags || decoder.reader.bool();
+      let isUpdated = !hasFlags || decoder.reader.bool();
+      if (isUpdated && !isIncluded) {
+        // This is the initial value of a component that has come back, perhaps since the slot's last record.
+        if (decoder.reader.uint(maxRenewalAge) < (decoder.now - decoder.last) >>> 0) instance.forget(section);
+        isIncluded = true;
+        isUpdated = false;
+      }
+      if (isIncluded && !instance.isVisible) malformed();
+      if (!isIncluded) {
+        const isLost = (section.dynamic !== undefined && audience < formerAudience) || endsBetween(section.condition, formerAudience, audience);
+        if (isLost && !isHidden) instance.withdraw(section);
+        continue;
+      }
       const isFirst = !instance.had.includes(section);
       if (isFirst) instance.gain(section);
       if (isUpdated) instance.updated = withSection(instance.updated, section, layout);
@@ -274,5 +302,6 @@ export class Records {
       instance.receive(decoder.now);
     }
     if (layout.parts > 0) this.#world.measure(instance);
+    return isHidden && audience < formerAudience ? this.#withdraw(instance) : true;
   }
 }

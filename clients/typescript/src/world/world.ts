@@ -2,7 +2,7 @@
 // malformed bytes never reach it and a hook sees whole actors.
 
 import type { Binding, Bound } from "../codec/binding.js";
-import { reaches } from "../codec/description.js";
+import { endsBetween, reaches } from "../codec/description.js";
 import { measure } from "../codec/layout.js";
 import { clone, equal } from "../codec/values.js";
 import type { Reporter } from "../hooks.js";
@@ -215,7 +215,9 @@ export class World {
     }
     entity.values.forEach((_, index) => {
       const kind = this.binding.byOwn.get(this.watches[index].item);
-      if (kind && isListedFor(kind, entity) && !entity.instances.some((instance) => instance.kind === kind)) this.removeValue(entity, index);
+      if (!kind || entity.instances.some((instance) => instance.kind === kind)) return;
+      const { formerAudience, audience } = entity.actor;
+      if (isListedFor(kind, entity) || endsBetween(kind.sent.condition, formerAudience, audience)) this.removeValue(entity, index);
     });
   }
 

@@ -100,6 +100,9 @@ func (m *Mirror) StaticName(o *Object) string {
 
 // restore writes the marked fields of an instance, or all of them if marks is nil, into a value of the client's type.
 func (m *Mirror) restore(c *instance, into layout.Address, marks []layout.Mark) {
+	if c.gained && c.withdrawn != 0 {
+		m.resetWithdrawn(c, into)
+	}
 	if bridge := c.kind.bridge; bridge != nil {
 		bridge.Restore(&m.restorer, c.had, &c.value, into, marks)
 	} else {

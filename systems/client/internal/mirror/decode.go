@@ -236,6 +236,7 @@ func (m *Mirror) readFull(slot *slot, tick wire.Tick) {
 		slot.actor, actor.OpenedAt, actor.crossed = actor, tick, false
 	}
 	m.enqueue(actor)
+	m.formerAudience = actor.Audience
 	actor.Audience, actor.Owner, actor.restructured = audience, 0, true
 	if r.ReadBool() {
 		actor.Owner = protocol.ReadID(r)
@@ -318,25 +319,14 @@ func (m *Mirror) readObject(o *Object) {
 	}
 }
 
-// unlist handles a component that a full record leaves out. If its condition excludes this client, the client keeps
-// what it had. Otherwise the server has removed it.
-func (m *Mirror) unlist(c *instance) {
-	o := c.object
-	c.updated = 0
-	if c.kind.isListedFor(o.Actor.Audience) {
-		o.dropped = append(o.dropped, c)
-	} else {
-		o.components = append(o.components, c)
-	}
-}
-
-func (k *kind) isListedFor(audience layout.Audience) bool {
-	return k.Switchable || k.Condition.Initial().Has(audience)
-}
-
 func (m *Mirror) readComponent(o *Object, k *kind, c *instance) {
 	r := &m.reader
 	hidden := k.Switchable && r.ReadBool()
+	if c != nil && hidden && o.Actor.Audience < m.formerAudience {
+		if stays := m.withdrawComponent(c); !stays {
+			c = nil
+		}
+	}
 	if c == nil && !hidden {
 		c = m.newInstance(k, o)
 		if c == nil {
@@ -350,21 +340,24 @@ func (m *Mirror) readComponent(o *Object, k *kind, c *instance) {
 	}
 	for number := range k.Layout.Sections {
 		section, bit := &k.Layout.Sections[number], uint64(1)<<number
-		included, updated := true, true
+		included, updated, renewed := true, true, false
 		if k.Conditional(section) || o.Actor != o {
-			included, updated = r.ReadBool(), r.ReadBool()
+			included, updated, renewed = m.readSectionFlags()
 		}
-		if updated && !included || included && c == nil {
+		if included && c == nil {
 			r.Fail()
 			return
 		}
 		if !included {
+			if c != nil && section.EndsBetween(m.formerAudience, o.Actor.Audience) {
+				m.withdraw(c, number)
+			}
 			continue
 		}
 		into := c
 		if updated {
 			c.updated |= bit
-		} else if c.had&bit != 0 && !m.isSeeking() {
+		} else if c.had&bit != 0 && !renewed && !m.isSeeking() {
 			// An initial value may be sent more than once, and only the first counts.
 			into = m.discarded(k)
 		}
@@ -379,11 +372,4 @@ func (m *Mirror) readComponent(o *Object, k *kind, c *instance) {
 			m.memory.measure(into)
 		}
 	}
-}
-
-func (m *Mirror) discarded(k *kind) *instance {
-	if k.discard == nil {
-		k.discard = m.newInstance(k, nil)
-	}
-	return k.discard
 }

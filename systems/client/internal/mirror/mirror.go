@@ -75,8 +75,11 @@ type instance struct {
 	target column.Entity
 	// partBytes is what its strings and lists are counted as.
 	partBytes int64
+	// withdrawn has the sections that the next commit resets, to mapValue if the client's map gave it one.
+	withdrawn uint64
+	mapValue  layout.Address
 	// This rounds it up to whole cache lines, on a 64-bit machine.
-	_ [24]byte
+	_ [8]byte
 }
 
 // hotInstance is what every update of its object reads of an instance.
@@ -89,7 +92,8 @@ type hotInstance struct {
 	writtenAt vector.Hint
 	// receivedAt is the low bits of the tick of the last record that had any of it.
 	receivedAt layout.Epoch
-	// gained is set when a section comes for the first time, and marked while the instance waits to be written.
+	// gained is set when a section comes for the first time or is withdrawn, and marked while the instance waits to be
+	// written.
 	isNew, gained, marked bool
 }
 
@@ -165,6 +169,8 @@ type Mirror struct {
 	add, remove  []column.ID
 	oldInstances []*instance
 	oldObjects   []*Object
+	// formerAudience is what the actor had before the full record that is being read.
+	formerAudience layout.Audience
 }
 
 type slot struct {

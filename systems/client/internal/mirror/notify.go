@@ -91,6 +91,9 @@ func (m *Mirror) notify(o *Object) {
 			}
 			m.runWatchers(k, marks, update)
 		}
+		if c.gained {
+			c.withdrawn = 0
+		}
 		clear(c.marks)
 		c.isNew, c.gained, c.marked = false, false, false
 	}

@@ -97,6 +97,9 @@ func (m *Mirror) restructure(o *Object) {
 		m.add = append(m.add, m.subobjectID)
 	}
 	for _, c := range o.components {
+		if c.kind.own != nil && c.isNew && o.key != 0 {
+			m.keepMapValue(c)
+		}
 		if c.kind.own != nil && !m.world.Has(o.Entity, c.kind.id) {
 			m.add = append(m.add, c.kind.id)
 			m.markAll(c)

@@ -17,9 +17,11 @@ type actor struct {
 	subobjects []object
 	stateless  bool
 	audience   layout.Audience
-	skips      uint8
-	owner      wire.NetID
-	key        uint64
+	// formerAudience is what it had before its last full record.
+	formerAudience layout.Audience
+	skips          uint8
+	owner          wire.NetID
+	key            uint64
 	// record, unless it is nil, is a full record that has yet to be decoded. Only the id and the key are then set.
 	record     []byte
 	recordBits int
@@ -152,6 +154,7 @@ func (s *State) applyFull(e frame.Entry) error {
 
 func (s *State) readBody(a *actor, h header) {
 	r := &s.reader
+	a.formerAudience = a.audience
 	a.audience, a.owner, a.skips, a.stateless = h.audience, h.owner, uint8(r.ReadUint(math.MaxUint8)), r.ReadBool()
 	if !a.stateless {
 		s.readObject(a, &a.object)
@@ -217,7 +220,7 @@ func (s *State) readObject(a *actor, o *object) {
 		gap := int(s.reader.ReadUint(uint64(len(kinds) - 1 - index)))
 		index += gap
 		for ; len(old) > 0 && (gap == 0 || old[0].index < index); old = old[1:] {
-			merged = s.unlist(merged, old[0], a.audience)
+			merged = s.unlist(merged, old[0], a)
 		}
 		if gap == 0 {
 			break
@@ -229,7 +232,7 @@ func (s *State) readObject(a *actor, o *object) {
 		if c.kind.Relation {
 			relation = c.kind
 		}
-		if s.readComponent(&c, o != &a.object) {
+		if s.readComponent(&c, a, o != &a.object) {
 			merged = append(merged, c)
 		}
 	}
@@ -239,9 +242,9 @@ func (s *State) readObject(a *actor, o *object) {
 	o.components, s.merged = append(o.components[:0], merged...), merged
 }
 
-// unlist keeps a component that a full record leaves out only if its condition excludes the audience.
-func (s *State) unlist(kept []component, c component, audience layout.Audience) []component {
-	if c.isListedFor(audience) {
+// unlist keeps a component that a full record leaves out only if its condition skips the audience for being the owner.
+func (s *State) unlist(kept []component, c component, a *actor) []component {
+	if c.isListedFor(a.audience) || c.kind.Condition.EndsBetween(a.formerAudience, a.audience) {
 		s.bytes -= c.bytes
 		return kept
 	}
@@ -262,10 +265,15 @@ func (s *State) dropOtherRelations(components []component, listed *schema.Compon
 	return slices.Delete(components, at, at+1)
 }
 
-// readComponent reports whether the object has the component, which it does not if that has always been hidden.
-func (s *State) readComponent(c *component, inSubobject bool) (exists bool) {
+// readComponent reports whether the object has the component, which it does not if that has always been hidden, or
+// is hidden from a former owner.
+func (s *State) readComponent(c *component, a *actor, inSubobject bool) (exists bool) {
 	r, l, before := &s.reader, c.kind.Layout, s.reader.Remaining()
 	isHidden := c.kind.Switchable && r.ReadBool()
+	if isHidden && a.audience < a.formerAudience {
+		s.bytes -= c.bytes
+		c.bytes = 0
+	}
 	if c.bytes == 0 && !isHidden && r.Err() == nil {
 		c.value = l.NewValue()
 		s.measure(c)
@@ -282,6 +290,9 @@ func (s *State) readComponent(c *component, inSubobject bool) (exists bool) {
 			return exists
 		}
 		if !included {
+			if section.EndsBetween(a.formerAudience, a.audience) {
+				c.present, c.settled = c.present&^bit, c.settled&^bit
+			}
 			continue
 		}
 		into := c.value

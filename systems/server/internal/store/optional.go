@@ -111,6 +111,7 @@ func (r *registry) Attach(i Index, to Attachment) bool {
 	}
 	actor := r.editOptional(to.Actor)
 	r.editOptional(i).Attachment = to
+	r.givenInitial = r.givenInitial || to.Condition.IsInitial()
 	actor.subobjects = append(actor.subobjects, i)
 	r.countAttachment(to, 1)
 	r.setObjectDormant(i, r.IsDormant(to.Actor))
@@ -178,6 +179,7 @@ func (r *registry) Override(i Index, which Switch, condition layout.Condition) {
 		e.overrides = map[Switch]layout.Condition{}
 	}
 	e.overrides[which] = condition
+	r.givenInitial = r.givenInitial || condition.IsInitial()
 	if o := &r.hot[i]; o.shape != nil && condition.Initial()&^old.Initial() != 0 {
 		if c := o.shape.component(which.Component); c != nil {
 			c.addedAt[o.row] = r.epoch

@@ -15,7 +15,7 @@ import (
 //	            object, then (1, id, static:uint, object) for each subobject, then 0
 //	object:     (gap:uint, component) for each, by the schema's numbers, then 0:uint
 //	component:  hidden:1 if it has a switch; for each section, included:1 and updated:1 if it is conditional or
-//	            in a subobject, and its values if included
+//	            in a subobject, and its values if included; or 0, 1, age:uint and its values, if those are renewed
 //	delta:      for each updated section of the actor, changed:1 [delta]; for each subobject, changed:1 [the same]
 
 // Viewer is what decides which of an actor's state a connection gets.
@@ -41,6 +41,9 @@ type Opening struct {
 	Baseline layout.Baseline
 	// Skips is the most ticks in a row that the actor's update rate leaves out.
 	Skips uint8
+	// Initial says which components have come back, as of the record's Tick.
+	Initial []InitialComponent
+	Tick    wire.Tick
 }
 
 // Sees reports whether a viewer of an actor gets one of its objects.
@@ -118,10 +121,7 @@ func (r *registry) writeObject(w *wire.BitWriter, i Index, to layout.Audiences, 
 			section := &c.sections[number]
 			included := true
 			if c.Conditional(section.Section) || r.IsSubobject(i) {
-				initial, updates := r.audiences(i, section)
-				included = meets(updates, to) || isNew && meets(initial, to)
-				w.WriteBool(included)
-				w.WriteBool(meets(updates, to))
+				included = r.writeSectionFlags(w, i, section, to, isNew, &opening)
 			}
 			if included {
 				section.WriteFull(w, section.value(o.row))
@@ -129,6 +129,25 @@ func (r *registry) writeObject(w *wire.BitWriter, i Index, to layout.Audiences, 
 		}
 	}
 	w.WriteUint(0)
+}
+
+// writeSectionFlags says how a viewer gets a conditional section, and reports whether its values must follow.
+func (r *registry) writeSectionFlags(w *wire.BitWriter, i Index, section *shapeSection, to layout.Audiences, isNew bool, opening *Opening) bool {
+	initial, updates := r.audiences(i, section)
+	updated := meets(updates, to)
+	// A former owner cannot know a dynamic field's condition, and zeroes any that is left out.
+	included := updated || meets(initial, to) && (isNew || opening.Widened && section.Switch != "")
+	if included && !updated {
+		if age, hasReturned := opening.sinceReturn(r.ID(i), section.component.index); hasReturned {
+			w.WriteBool(false)
+			w.WriteBool(true)
+			w.WriteUint(age)
+			return true
+		}
+	}
+	w.WriteBool(included)
+	w.WriteBool(updated)
+	return included
 }
 
 // shownTo returns who gets a component of an object when it arrives.

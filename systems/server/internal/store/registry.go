@@ -40,6 +40,8 @@ type registry struct {
 	ended, endingNext []Index
 	// referencesStale is set when an entity that something refers to becomes an object.
 	referencesStale bool
+	// givenInitial is set once a subobject or a switch has been given an initial condition.
+	givenInitial bool
 	// nearLimit has the actors with the flag isNearLimit.
 	nearLimit bitmap.Bitmap
 	exports   exports

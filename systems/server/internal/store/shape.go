@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/cellcast/cellcast/ecs/column"
@@ -77,6 +78,8 @@ type shapeSet struct {
 	components []*schema.Component
 	ids        []column.ID
 	byMask     map[column.Mask]*shape
+	// declaresInitial is set once a shape has a component or a field that is declared with an initial condition.
+	declaresInitial bool
 }
 
 func newShapeSet(world *column.World, declared *schema.Schema) shapeSet {
@@ -109,6 +112,9 @@ func (s *shapeSet) of(mask column.Mask) *shape {
 	for i := range sh.components {
 		sh.addComponent(&sh.components[i])
 	}
+	s.declaresInitial = s.declaresInitial || slices.ContainsFunc(sh.sections, func(section shapeSection) bool {
+		return section.Condition.IsInitial() || section.component.Condition.IsInitial()
+	})
 	return sh
 }
 

@@ -56,6 +56,7 @@ func (v *View) free(s int32) {
 		v.closingByID.Delete(v.slots[s].id)
 	}
 	delete(v.streams, s)
+	delete(v.initial, s)
 	v.used--
 	v.checkClosing()
 }

@@ -134,6 +134,8 @@ type View struct {
 	// closingByID maps the id of each actor that is closing, and may come back, to one more than the slot.
 	closingByID intmap.Map[wire.NetID]
 	streams     map[int32]streamed
+	// initial has the components with initial values of the slots whose structure has changed.
+	initial map[int32][]store.InitialComponent
 	// currentWait has the serial of each blocked slot's wait, and serial is the last given out.
 	currentWait map[int32]uint32
 	serial      uint32
@@ -196,6 +198,7 @@ func (v *View) Open(actor store.Index, audience layout.Audience, paced bool) int
 	v.setAudience(s, audience)
 	v.SetPaced(s, paced)
 	if reopened {
+		v.noteReturn(s)
 		v.checkClosing()
 		v.holdForCalls(s)
 	}
@@ -286,6 +289,7 @@ func (v *View) Reset(s int32) {
 	v.applyAckResults()
 	b, bit := v.locate(s)
 	v.slots[s].since = v.baseline(s).Since
+	v.noteStructure(s)
 	v.forget(s)
 	b.pending |= bit
 	v.holdForCalls(s)
