@@ -67,6 +67,26 @@ func TestAFormerOwnerKeepsWhatItsMapMade(t *testing.T) {
 	}
 }
 
+// PROP-18: an actor of the map outlasts a session, and must not show its owner's values to whoever logs in next.
+func TestASessionsEndWithdrawsFromTheMap(t *testing.T) {
+	schema := schemaWith(rep.Component[byField]("fields"), rep.Component[whole]("whole", rep.When(rep.OwnerOnly)))
+	g := simtest.New(t, schema, simtest.Config{Conditions: simtest.Rough})
+	a, made, later := g.Join(), newSecret(g), newSecret(g)
+	house := ecs.NewWith(a.World(), rep.Place("house"), byField{Owner: made}, whole{made})
+	shed := ecs.NewWith(a.World(), rep.Place("shed"))
+	for _, name := range []string{"house", "shed"} {
+		g.Spawn(rep.Place(name), byField{Owner: later}, whole{later}, rep.Actor{Owner: a.ServerPlayer.Controller()})
+	}
+	g.Settle()
+	fields, wholes := ecs.NewMap[byField](a.World()), ecs.NewMap[whole](a.World())
+	require.Equal(t, later, wholes.Get(shed).Value)
+
+	require.NoError(t, a.Close())
+	require.Equal(t, []secret{made, made}, []secret{fields.Get(house).Owner, wholes.Get(house).Value})
+	require.Zero(t, fields.Get(shed).Owner)
+	require.False(t, wholes.Has(shed))
+}
+
 // PROP-18: an actor of the map that freezes as it changes hands loses the owner's values when it is relevant again.
 func TestAFrozenActorLosesOwnerValuesOnItsReturn(t *testing.T) {
 	g := simtest.New(t, schemaWith(rep.Component[byField]("fields")), simtest.Config{Conditions: simtest.Rough})

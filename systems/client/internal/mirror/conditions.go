@@ -70,6 +70,28 @@ func (m *Mirror) withdraw(c *instance, number int) {
 	m.memory.measure(c)
 }
 
+// disown resets what only an owner has of an actor of the map, whose entity stays for whoever plays next.
+func (m *Mirror) disown(o *Object) {
+	for _, c := range o.components {
+		if c.kind.own == nil || o.Audience == layout.Other || !m.world.Has(o.Entity, c.kind.id) {
+			continue
+		}
+		endsWhole := c.kind.Switchable || c.kind.Condition.EndsBetween(o.Audience, layout.Other)
+		if endsWhole && c.mapValue.IsNil() {
+			m.world.Strip(o.Entity, c.kind.id)
+			continue
+		}
+		for number := range c.kind.Layout.Sections {
+			if endsWhole || c.kind.Layout.Sections[number].EndsBetween(o.Audience, layout.Other) {
+				c.withdrawn |= 1 << number
+			}
+		}
+		if c.withdrawn != 0 {
+			m.resetWithdrawn(c, m.world.Get(o.Entity, c.kind.id))
+		}
+	}
+}
+
 // keepMapValue copies a component as the client's map made it, if the server's values may one day be withdrawn.
 func (m *Mirror) keepMapValue(c *instance) {
 	k := c.kind

@@ -53,6 +53,9 @@ func (m *Mirror) removeEntity(o *Object, ending protocol.Ending) {
 		m.listener.Despawning(o, ending)
 	}
 	delete(m.byEntity, o.Entity)
+	if ending == Disconnected && o.key != 0 {
+		m.disown(o)
+	}
 	if ending == protocol.TornOff || ending == Disconnected && o.key != 0 {
 		m.world.Strip(o.Entity, m.proxyID)
 		if ending == protocol.TornOff {
