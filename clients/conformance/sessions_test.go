@@ -81,6 +81,16 @@ func playOwners(s *stage) {
 	chest.Set(rep.Actor{})
 	s.step(3)
 
+	// A chest of the map freezes as it changes hands.
+	safe := z.AddChest(rep.Place("safe"))
+	safe.Set(rep.Actor{Owner: p.Controller()})
+	s.step(3)
+	safe.Set(rep.Actor{Hidden: true})
+	s.step(3)
+	safe.Set(rep.Actor{})
+	safe.SetInitial(10)
+	s.step(3)
+
 	s.link.SetConditions(perfect, simnet.Conditions{Cut: true})
 	chest.Set(rep.Actor{Hidden: true})
 	s.step(1)

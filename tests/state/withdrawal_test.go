@@ -102,6 +102,24 @@ func TestAFrozenActorLosesOwnerValuesOnItsReturn(t *testing.T) {
 	require.Zero(t, seen[byField](t, a, house).Owner)
 }
 
+// PROP-19: a former owner was sent every change of such a field, and is now owed its initial value like anyone else.
+func TestAFrozenActorRenewsWhatItsOwnerHad(t *testing.T) {
+	type tally struct {
+		Count uint8 `net:"initialorowner"`
+	}
+	g := simtest.New(t, schemaWith(rep.Component[tally]("tally")), simtest.Config{Conditions: simtest.Rough})
+	a := g.Join()
+	ecs.NewWith(a.World(), rep.Place("house"))
+	house := g.Spawn(rep.Place("house"), tally{1}, rep.Actor{Owner: a.ServerPlayer.Controller()})
+	g.Settle()
+	*actorOf(g, house) = rep.Actor{Hidden: true}
+	g.Settle()
+	ecs.NewMap[tally](g.World).Set(house, tally{2})
+	actorOf(g, house).Hidden = false
+	g.Settle()
+	require.EqualValues(t, 2, seen[tally](t, a, house).Count)
+}
+
 // valuables has each kind of value, some with tags that cannot encode zero.
 type valuables struct {
 	Level  uint8 `net:"min=1,max=9"`

@@ -14,6 +14,8 @@ namespace Cellcast
         private Slot[] slots = Array.Empty<Slot>();
         // The audience that the actor had before the full record that is being read.
         private Audience formerAudience;
+        // Whether that record brings back a frozen actor, and so replaces its initial values.
+        private bool isReturn;
 
         private enum Operation { Delta, Full, Close, Predicted }
 
@@ -197,7 +199,8 @@ namespace Cellcast
                 return;
             }
             actor ??= Arrive(ref r, id, null);
-            if (actor.IsFrozen) ExpectInitialValues(actor);
+            isReturn = actor.IsFrozen;
+            if (isReturn) ExpectInitialValues(actor);
             actor.IsFrozen = actor.IsInherited = actor.HasCrossed = false;
             if (slot.Actor != actor) (slot.Actor, actor.OpenedAt) = (actor, tick);
             Enqueue(actor);
@@ -315,7 +318,7 @@ namespace Cellcast
                     continue;
                 }
                 // An initial value may be sent more than once, and only the first counts.
-                if (!isUpdated && (instance.Had & section.Bit) != 0)
+                if (!isUpdated && !isReturn && (instance.Had & section.Bit) != 0)
                 {
                     Discard(ref r, replica, kind, section);
                     continue;

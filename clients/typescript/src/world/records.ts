@@ -38,6 +38,8 @@ export class Records {
   /** The tick of the last travel. A key in a record from before it is of the old map. */
   travelTick = 0;
   #slots: (Slot | undefined)[] = [];
+  /** Whether the full record that is being read brings back a frozen actor. */
+  #isReturn = false;
   readonly #decoder = new Decoder();
   readonly #world: World;
 
@@ -186,8 +188,9 @@ export class Records {
     if (id === 0n || audience === 3) malformed();
     if (known !== slot.actor && (slot.actor || known?.isQueued || !(known?.isFrozen || known?.carried))) malformed();
     const actor = known ?? claim(world, id, tick > this.travelTick ? key : 0n);
+    // An actor that comes back gets its initial values afresh.
+    this.#isReturn = actor.isFrozen;
     if (actor !== slot.actor) {
-      // An actor that comes back gets its initial values afresh.
       for (const entity of actor.isFrozen ? [actor, ...actor.subobjects] : []) {
         for (const instance of entity.instances) instance.had = instance.updated;
       }
@@ -298,7 +301,7 @@ export class Records {
       if (isFirst) instance.gain(section);
       if (isUpdated) instance.updated = withSection(instance.updated, section, layout);
       // An initial value may be sent more than once, and only the first counts.
-      decoder.full(layout, section, isFirst || isUpdated ? instance.cells : layout.newCells());
+      decoder.full(layout, section, isFirst || isUpdated || this.#isReturn ? instance.cells : layout.newCells());
       instance.receive(decoder.now);
     }
     if (layout.parts > 0) this.#world.measure(instance);

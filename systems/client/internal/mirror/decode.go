@@ -218,6 +218,7 @@ func (m *Mirror) readFull(slot *slot, tick wire.Tick) {
 	r := &m.reader
 	id, audience := protocol.ReadID(r), layout.Audience(r.ReadBits(2))
 	actor := m.byID[id]
+	m.isReturn = false
 	switch {
 	case id == 0 || audience >= layout.AudienceCount, actor != slot.actor && (slot.actor != nil || !actor.awaitsSlot() || actor.queued):
 		r.Fail()
@@ -225,7 +226,7 @@ func (m *Mirror) readFull(slot *slot, tick wire.Tick) {
 	case actor == nil:
 		actor = m.newObject(id, nil)
 	case actor.Frozen || actor.inherited:
-		actor.Frozen, actor.inherited = false, false
+		actor.Frozen, actor.inherited, m.isReturn = false, false, true
 		for _, o := range append(slices.Clip(actor.Subobjects), actor) {
 			for _, c := range o.components {
 				c.had &= c.updated
@@ -357,7 +358,7 @@ func (m *Mirror) readComponent(o *Object, k *kind, c *instance) {
 		into := c
 		if updated {
 			c.updated |= bit
-		} else if c.had&bit != 0 && !renewed && !m.isSeeking() {
+		} else if c.had&bit != 0 && !renewed && !m.isReturn && !m.isSeeking() {
 			// An initial value may be sent more than once, and only the first counts.
 			into = m.discarded(k)
 		}

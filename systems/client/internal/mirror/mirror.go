@@ -171,6 +171,8 @@ type Mirror struct {
 	oldObjects   []*Object
 	// formerAudience is what the actor had before the full record that is being read.
 	formerAudience layout.Audience
+	// isReturn is whether that record brings back an actor that had no slot, and so replaces its initial values.
+	isReturn bool
 }
 
 type slot struct {
