@@ -14,6 +14,7 @@ import (
 	"github.com/cellcast/cellcast/clients/conformance/internal/session"
 	"github.com/cellcast/cellcast/internal/codec/protocol"
 	"github.com/cellcast/cellcast/wire"
+	"github.com/cellcast/cellcast/wire/bunch"
 	"github.com/cellcast/cellcast/wire/describe"
 )
 
@@ -182,4 +183,20 @@ func TestTheSessionOfDroppedPackets(t *testing.T) {
 	require.NoError(t, p.Err)
 	require.EqualValues(t, len(malformedPackets())+len(unreliable), p.Stats().BadPackets)
 	require.False(t, p.Entity(99).IsZero())
+}
+
+// TOOL-7, CONN-12
+func TestTheSessionOfAnAbruptClose(t *testing.T) {
+	const abrupt = 1 << 7
+	f := newForger(t, "An abrupt close overtakes a record, and the transport never ends. The client applies the record, and closes after 250 ms.")
+	reason := session.Packet{Type: session.TypeClose, Reason: abrupt | uint64(wire.ErrShutdown)}.Bytes(true)
+	f.deliver(reason)
+	f.entry(opFull, freeSlot, head(99), gapTo("name"), number(1), bits('x', 8), number(0), bits(0, 1))
+	overtaken := len(f.Frames) - 1
+	for waited := interval; waited < bunch.StragglerWait; waited += interval {
+		f.deliver(reason)
+	}
+	require.ErrorIs(t, f.replay("close").Err, wire.ErrShutdown)
+	require.NotEmpty(t, f.Frames[overtaken].Events)
+	require.Contains(t, f.Frames[len(f.Frames)-1].Events, session.Event{"event": "closed", "reason": wire.ErrShutdown})
 }

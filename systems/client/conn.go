@@ -47,9 +47,12 @@ type conn struct {
 	takeover []byte
 	// closedWith is why that server has closed it meanwhile, which takes effect once its messages have been read.
 	closedWith *wire.CloseError
-	untimed    untimed
-	complete   completeTicks
-	redial     redial
+	// abruptClose takes effect at stragglersDue, or when the transport ends, since it may have overtaken the last calls.
+	abruptClose   *wire.CloseError
+	stragglersDue time.Duration
+	untimed       untimed
+	complete      completeTicks
+	redial        redial
 	resumable
 
 	// followsTravel is whether the server may be too busy loading to answer.

@@ -102,7 +102,9 @@ func (s *session) receivePackets(conn *conn, lost *wire.CloseError) {
 			return
 		}
 	}
-	if lost != nil {
+	if conn.abruptClose != nil && !conn.isLeaving && (lost != nil || s.clock.Elapsed >= conn.stragglersDue) {
+		s.disconnected(conn, conn.abruptClose)
+	} else if lost != nil {
 		conn.lose(lost)
 	}
 }
@@ -149,7 +151,11 @@ func (s *session) receivePacket(conn *conn, p orderedPacket) {
 		return
 	}
 	if s.packet.Closed != nil {
-		s.disconnected(conn, s.packet.Closed)
+		if !s.packet.IsAbrupt {
+			s.disconnected(conn, s.packet.Closed)
+		} else if conn.abruptClose == nil {
+			conn.abruptClose, conn.stragglersDue = s.packet.Closed, s.clock.Elapsed+bunch.StragglerWait
+		}
 		return
 	}
 	state := s.packet.State

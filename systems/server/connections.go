@@ -61,6 +61,8 @@ type conn struct {
 	seats [protocol.MaxSeats]*Player
 	// hangUpReason is why the client left, while its last messages are still being read or it waits for its logout.
 	hangUpReason *wire.CloseError
+	// stragglersDue is when it stops waiting for the messages that an abrupt close may have overtaken.
+	stragglersDue time.Duration
 	// isLinkClosed is whether its link has been told to close.
 	isLinkClosed bool
 	// heldBytes is the size of its held calls, and droppedCalls counts those that were never sent.

@@ -116,7 +116,7 @@ func (r *receiver) hungUp(c *conn, err *wire.CloseError) {
 	c.hangUpReason = cmp.Or(c.hangUpReason, err)
 	switch {
 	case c.hasUnread:
-	case r.mayLogOut(c):
+	case r.clock.Elapsed >= c.stragglersDue && r.mayLogOut(c):
 		r.players.drop(c, c.hangUpReason)
 	default:
 		r.readLater(c)
@@ -176,6 +176,9 @@ func (r *receiver) receivePacket(c *conn, datagram []byte) {
 	r.stats.PacketsReceived++
 	r.stats.BytesReceived += uint64(len(datagram))
 	if r.packet.Closed != nil {
+		if r.packet.IsAbrupt && c.hangUpReason == nil {
+			c.stragglersDue = r.clock.Elapsed + bunch.StragglerWait
+		}
 		r.hungUp(c, r.packet.Closed)
 		return
 	}

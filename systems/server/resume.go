@@ -101,6 +101,7 @@ func (t *connTable) countAbsence(c *conn) {
 
 // lost handles the end of a transport's connection. A client that means to leave says so on its link, or has its transport say so.
 func (r *receiver) lost(c *conn, err *wire.CloseError) {
+	c.stragglersDue = 0
 	// A client answers the reason for a close by hanging up.
 	hasHadReason := err.Remote && c.link.GivesReason()
 	mayResume := c.key != nil && c.isListening() || c.isOwedReason() && !hasHadReason

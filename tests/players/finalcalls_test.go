@@ -72,6 +72,28 @@ func TestClientCloseSendsItsCalls(t *testing.T) {
 	}
 }
 
+// CONN-12: jitter puts the packets of a Close in any order.
+func TestAReasonDoesNotCutOffTheCallsThatItOvertakes(t *testing.T) {
+	for seed := range uint64(40) {
+		g := simtest.New(t, schema, simtest.Config{Seed: seed, Conditions: simnet.Conditions{Latency: 60 * time.Millisecond, Jitter: 60 * time.Millisecond}})
+		leaver, stayer := g.Join(), g.Join()
+		asked, told, left := listenOnServer(g.Server), listen(stayer.Client), leaves(g.Server)
+		require.NoError(t, client.Call(leaver.Client, ask, note{}))
+		require.NoError(t, leaver.Close())
+		g.Run(time.Second)
+		require.Len(t, asked.numbers, 1, "seed %d", seed)
+		require.Len(t, *left, 1)
+		require.ErrorIs(t, (*left)[0], wire.ErrLeft)
+
+		require.NoError(t, server.Call(stayer.ServerPlayer, tell, note{}))
+		require.NoError(t, g.Server.Close())
+		g.Paused = true
+		g.Run(time.Second)
+		require.Len(t, told.numbers, 1, "seed %d", seed)
+		require.ErrorIs(t, stayer.Err, wire.ErrShutdown)
+	}
+}
+
 // CONN-9: a client that waits for its disconnection may then close, on any link.
 func TestDisconnectingEndsOnceTheCallsHaveArrived(t *testing.T) {
 	roughFewer(t, func(t *testing.T, g *simtest.Game) {

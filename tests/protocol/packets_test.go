@@ -47,7 +47,7 @@ func (d *dissector) packet(from simnet.Direction, datagram []byte) string {
 		d.data(r, from)
 	case 3:
 		r.note("  close")
-		r.fields("reason:8 message:bytes")
+		r.fields("reason:7 abrupt:1 message:bytes")
 	}
 	r.end()
 	return r.notes.String()

@@ -11,6 +11,8 @@ import (
 const (
 	// MaxCloseMessage is the length of the longest message that goes with a close.
 	MaxCloseMessage = 1000
+	// StragglerWait is how long an end goes on reading after an abrupt close, unless the transport's connection ends first.
+	StragglerWait = 250 * time.Millisecond
 
 	// A closing link first delivers its reliable messages, until its peer takes none for drainTime, which outlasts an
 	// outage that an open link would. It then has lingerTime to give its reason.
@@ -21,7 +23,7 @@ const (
 	// finalPackets makes no more than one send may have.
 	finalCopies  = 3
 	finalPackets = maxPacketsPerSend - finalCopies
-	reasonBits   = 8
+	reasonBits   = 7
 	// closeOverhead is the bytes of a close besides its message.
 	closeOverhead = 4
 )
@@ -38,6 +40,8 @@ type closing struct {
 	heard       uint64
 	drained     bool
 	isPatient   bool
+	// isAbrupt is set if the reason follows messages that have not been acknowledged.
+	isAbrupt bool
 }
 
 // Close starts an orderly close: later sends deliver what is queued on [Messages], unless the peer takes none of it
@@ -85,6 +89,7 @@ func (l *Link) CloseMessageRoom() int { return min(MaxCloseMessage, l.PacketSize
 func (l *Link) Abort(reason wire.Reason, conn wire.ConnID, out *Outbox) {
 	l.Close(0, reason, "")
 	if !l.GivesReason() {
+		l.closing.isAbrupt = l.Backlog(Messages) > 0 || l.messages.unreliable.waiting()
 		l.sendBacklog(conn, out)
 	}
 	for range finalCopies {
@@ -159,6 +164,7 @@ func (l *Link) writeClose(size int, conn wire.ConnID, out *Outbox) {
 	w.Reset()
 	w.WriteBits(packetClose, typeBits)
 	w.WriteBits(uint64(l.closing.reason), reasonBits)
+	w.WriteBool(l.closing.isAbrupt)
 	w.WriteBytes([]byte(message))
 	l.finish(out, conn, out.start()[:len(w.Bytes())])
 }
@@ -170,11 +176,11 @@ func cutText(text string, most int) string {
 	return strings.ToValidUTF8(text[:most], "")
 }
 
-func readClose(r *wire.BitReader) *wire.CloseError {
-	reason := wire.Reason(r.ReadBits(reasonBits))
+func readClose(r *wire.BitReader) (closed *wire.CloseError, isAbrupt bool) {
+	reason, isAbrupt := wire.Reason(r.ReadBits(reasonBits)), r.ReadBool()
 	message := r.ReadBytes(MaxCloseMessage)
 	if reason == 0 {
 		r.Fail()
 	}
-	return &wire.CloseError{Reason: reason, Message: string(message), Remote: true}
+	return &wire.CloseError{Reason: reason, Message: string(message), Remote: true}, isAbrupt
 }

@@ -20,7 +20,7 @@ const (
 // A packet, in bits from the lowest:
 //
 //	type:2   0 = a probe (see path.go), 1 = acknowledgements alone, 2 = data, 3 = close
-//	close:   reason:8, message:bytes
+//	close:   reason:7, abrupt:1, message:bytes
 //	acks:    any:1, newest:16, prompt:1, if prompt clock:12 (from a client only) and otherwise stalled:1,
 //	         count:uint, all:1, and unless all, for newest and each of the count before it, accepted:1 and unless accepted refused:1
 //	data:    sequence:16, from a server only a tick and a dependency, then bunches

@@ -11,6 +11,8 @@ import (
 type Packet struct {
 	// Closed is set if the peer closed the connection.
 	Closed *wire.CloseError
+	// IsAbrupt is set with Closed if that may have overtaken the peer's last messages. See [StragglerWait].
+	IsAbrupt bool
 	// Tick is the server's, in a packet that has state or messages from it.
 	Tick wire.Tick
 	// State is empty if there is none, if newer state has already come, or if it depends on packets that have not.
@@ -42,7 +44,7 @@ func (l *Link) Receive(now time.Duration, datagram []byte, p *Packet) bool {
 	case packetProbe:
 		return l.receiveProbe(datagram)
 	case packetClose:
-		p.Closed = readClose(&r)
+		p.Closed, p.IsAbrupt = readClose(&r)
 	case packetAcks:
 		l.sent.readAcks(&r, &acks)
 	case packetData:

@@ -43,6 +43,8 @@ namespace Cellcast
         public uint Attempts;
         /// <summary>Why its transport has ended, or null while that is open.</summary>
         public CloseException? Lost;
+        /// <summary>A close that may have overtaken the last calls. It takes effect when it is due, or when the transport ends.</summary>
+        public (CloseException Reason, long Due)? AbruptClose;
         public Outage? Outage;
         /// <summary>The further dial that is under way before its challenge, how many it has made, and when the last began.</summary>
         public ITransport? Redial;

@@ -7,6 +7,8 @@ namespace Cellcast
     {
         // Calls stop at MaxBacklog. The answers to a server's control messages cannot, and close the connection at this many times that.
         private const int OverflowFactor = 4;
+        // How long the client goes on reading after an abrupt close.
+        private const long StragglerWait = 250 * Nanos.Millisecond;
 
         private readonly Core core;
         private readonly Connections connections;
@@ -92,6 +94,10 @@ namespace Cellcast
         {
             Inbox inbox = connections.Inbox;
             for (int i = 0; i < inbox.Count && !connection.HasEnded; i++) ReadPacket(connection, inbox[i]);
+            if (connection.AbruptClose is { } close && !connection.HasEnded && !connection.IsLeaving && (inbox.Failure != null || Now >= close.Due))
+            {
+                EndByServer(connection, close.Reason);
+            }
             if (connection.HasEnded || inbox.Failure == null) return;
             connection.CloseTransport();
             connection.Lost = inbox.Failure;
@@ -104,6 +110,7 @@ namespace Cellcast
             connection.Link.RefusesState = connection == connections.Next;
             if (!connection.Link.Receive(Now, datagram, packet)) core.BadPackets++;
             else if (connection.IsLeaving) connection.IsOver = packet.Closed != null;
+            else if (packet.Closed != null && packet.IsAbrupt) connection.AbruptClose ??= (packet.Closed, Now + StragglerWait);
             else if (packet.Closed != null) EndByServer(connection, packet.Closed);
             else ApplyPacket(connection, datagram);
         }

@@ -27,6 +27,9 @@ namespace Cellcast
 
         public bool IsFinished(long now) => isDrained && now >= until;
 
+        /// <summary>Whether the reason follows messages that have not been acknowledged.</summary>
+        public bool IsAbrupt { get; set; }
+
         /// <summary>Follows the delivery, and reports whether only the reason is left to send.</summary>
         public bool Advance(long now, int left)
         {
@@ -42,7 +45,8 @@ namespace Cellcast
             // A server that has not hung up may be on a narrow path.
             int size = until - now < LingerTime / 2 ? PathSize.Smallest : packetSize;
             w.WriteBits((ulong)PacketType.Close, 2);
-            w.WriteBits((ulong)reason, 8);
+            w.WriteBits((ulong)reason, 7);
+            w.WriteBool(IsAbrupt);
             w.WriteBytes(Utf8.Cut(message, size - Overhead));
         }
     }

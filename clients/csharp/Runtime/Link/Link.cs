@@ -151,13 +151,14 @@ namespace Cellcast
         {
             const int Copies = 3;
             if (closing == null) return;
-            long end = Sent.Next + MaxPacketsPerSend - Copies;
+            long first = Sent.Next, end = first + MaxPacketsPerSend - Copies;
             credit = double.PositiveInfinity;
             for (int copy = 0; copy < Copies; copy++)
             {
                 while (Sent.Next < end && !Sent.IsFull && Bunches.IsWaiting) SendPacket(now, isSilent: false);
                 Sent.LoseAll();
             }
+            closing.IsAbrupt = Sent.Next > first;
             for (int copy = 0; copy < Copies; copy++) SendClose(now, closing);
         }
 
@@ -172,7 +173,8 @@ namespace Cellcast
 
         private static bool ReceiveClose(ref BitReader r, Packet packet)
         {
-            var reason = (CloseReason)r.ReadBits(8);
+            var reason = (CloseReason)r.ReadBits(7);
+            packet.IsAbrupt = r.ReadBool();
             string message = r.ReadText(Protocol.MaxText);
             if (reason == CloseReason.None || !r.IsWhole) return false;
             packet.Closed = new CloseException(reason, message, isRemote: true);

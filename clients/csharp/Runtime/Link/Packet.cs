@@ -21,6 +21,8 @@ namespace Cellcast
     {
         public readonly List<Bunch> Bunches = new(16);
         public CloseException? Closed;
+        /// <summary>Whether that close may have overtaken the last messages.</summary>
+        public bool IsAbrupt;
         public long Sequence, Tick;
         /// <summary>How many of the datagram's last bytes are state to apply.</summary>
         public int StateLength;

@@ -41,6 +41,8 @@ export class Connection {
   takeover: Uint8Array | undefined;
   /** Why that server has closed it meanwhile, which takes effect once its messages have been read. */
   closedWith: CloseError | undefined;
+  /** A close that may have overtaken the last calls. It takes effect when it is due, or when the transport ends. */
+  abruptClose: { error: CloseError; due: number } | undefined;
   /** The position in its stream just after the last HandoffFailed. */
   failureEnd = 0;
 

@@ -16,6 +16,8 @@ import { Travel } from "./travel.js";
 
 /** Calls stop at `maxBacklog`. The answers to a server's messages cannot, and close the connection at this many times that. */
 const overflowFactor = 4;
+/** How long the client goes on reading after an abrupt close. */
+const stragglerWait = 250;
 
 /** A frame of another player's speech. */
 export interface Voice {
@@ -197,6 +199,8 @@ export class Session {
     }
     this.#readInbox(connection, wasOver);
     if (hasEnded(connection, wasOver)) return undefined;
+    const { abruptClose } = connection;
+    if (abruptClose && !wasOver && (transport.error || core.time.elapsed >= abruptClose.due)) return abruptClose.error;
     if (transport.error && !connection.lost) connection.lose(transport.error);
     if (!connection.key && !wasOver) return tendRedial(core, connection, this.#reader.sendHello.bind(this.#reader, connection));
     const lost = tendOutage(core, connection, this.#inbox);
@@ -229,6 +233,7 @@ export class Session {
       return;
     }
     if (packet.closed && connection.isOver) connection.kill();
+    else if (packet.closed && packet.isAbrupt) connection.abruptClose ??= { error: packet.closed, due: core.time.elapsed + stragglerWait };
     else if (packet.closed) this.#disconnected(connection, packet.closed);
     if (packet.sequence === 0 || connection.isOver) return;
 

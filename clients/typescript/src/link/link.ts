@@ -21,6 +21,8 @@ const maxPacketsPerSend = 64;
 const maxUnreliableQueue = 128 << 10;
 /** How many times a link that cannot wait sends its messages and its reason. */
 const finalCopies = 3;
+/** Set in a close's reason if that may have overtaken the last messages. */
+const abruptFlag = 0x80;
 const maxCloseText = 1000;
 /** A closing link delivers its messages until the server takes none for this long, and then repeats its reason. */
 const drainTime = 15_000;
@@ -31,17 +33,18 @@ export function isSessionPacket(datagram: Uint8Array): boolean {
   return type === acksPacket || type === dataPacket;
 }
 
-export function writeReason(writer: BitWriter, error: CloseError): BitWriter {
-  return writer.bits(codeOf(error.reason), 8).bytes(cutText(toBytes(error.detail), maxCloseText));
+export function writeReason(writer: BitWriter, error: CloseError, flags = 0): BitWriter {
+  return writer.bits(codeOf(error.reason) | flags, 8).bytes(cutText(toBytes(error.detail), maxCloseText));
 }
 
-export function readReason(reader: BitReader): CloseError {
-  return new CloseError(reasonOf(reader.bits(8) || malformed()), reader.text(maxCloseText), true);
+export function readReason(reader: BitReader, code = reader.bits(8)): CloseError {
+  return new CloseError(reasonOf(code || malformed()), reader.text(maxCloseText), true);
 }
 
 /** What one received packet gives its reader. */
 export class Packet {
   closed: CloseError | undefined;
+  isAbrupt = false;
   /** Zero unless it is new data. */
   sequence = 0;
   tick = 0;
@@ -125,9 +128,11 @@ export class Link {
       return;
     }
     if (type === closePacket) {
-      const closed = readReason(reader);
+      const code = reader.bits(8);
+      const closed = readReason(reader, code & ~abruptFlag);
       reader.finish();
       packet.closed = closed;
+      packet.isAbrupt = code >= abruptFlag;
       return;
     }
     this.#acks.read(reader, flights.next - 1);
@@ -180,13 +185,14 @@ export class Link {
 
   /** Sends what the server has not acknowledged, and then the reason, for a closing link that will not send again. */
   abort(out: (datagram: Uint8Array) => void): void {
-    const end = this.flights.next + maxPacketsPerSend - finalCopies;
+    const first = this.flights.next;
+    const end = first + maxPacketsPerSend - finalCopies;
     this.sender.liftAllowance();
     for (let copy = 0; copy < finalCopies && !this.#closing?.isDrained; copy++) {
       while (this.flights.next < end && (this.sender.isWaiting || this.#unreliable.length > 0)) out(this.#makePacket(this.#frameEndedAt));
       this.flights.loseAll();
     }
-    for (let copy = 0; copy < finalCopies; copy++) this.#sendReason(out);
+    for (let copy = 0; copy < finalCopies; copy++) this.#sendReason(out, this.flights.next > first ? abruptFlag : 0);
   }
 
   /** Reports whether a closing link has waited long enough for the server to hang up. */
@@ -341,8 +347,8 @@ export class Link {
     }
   }
 
-  #sendReason(out: (datagram: Uint8Array) => void): void {
-    if (this.#closing) out(writeReason(this.#writer.bits(closePacket, 2), this.#closing.error).take());
+  #sendReason(out: (datagram: Uint8Array) => void, flags = 0): void {
+    if (this.#closing) out(writeReason(this.#writer.bits(closePacket, 2), this.#closing.error, flags).take());
   }
 
   /** Reports whether the link has nothing left to send but its reason. */
