@@ -9,6 +9,7 @@ import (
 
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/wire"
+	"github.com/cellcast/cellcast/wire/bunch"
 	"github.com/cellcast/cellcast/wire/simnet"
 )
 
@@ -52,6 +53,9 @@ func TestACloseEndsAnyGame(t *testing.T) {
 		g.transport.flush(g.net.Now())
 		g.net.Advance(time.Second)
 		m.receive(m.clock)
+		if m.err == nil {
+			m.receive(m.clock.Add(bunch.StragglerWait))
+		}
 		require.True(t, errors.Is(m.err, wire.ErrShutdown) || errors.Is(m.err, wire.ErrKicked), "seed %d: %v", seed, m.err)
 		for _, d := range owed {
 			require.True(t, d.ran, "seed %d: %v has not run", seed, d.call)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/cellcast/cellcast/ecs/column"
@@ -112,9 +111,11 @@ func (s *shapeSet) of(mask column.Mask) *shape {
 	for i := range sh.components {
 		sh.addComponent(&sh.components[i])
 	}
-	s.declaresInitial = s.declaresInitial || slices.ContainsFunc(sh.sections, func(section shapeSection) bool {
-		return section.Condition.IsInitial() || section.component.Condition.IsInitial()
-	})
+	for i := range sh.sections {
+		if section := &sh.sections[i]; section.Condition.IsInitial() || section.component.Condition.IsInitial() {
+			s.declaresInitial = true
+		}
+	}
 	return sh
 }
 
