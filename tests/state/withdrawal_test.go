@@ -231,7 +231,7 @@ func TestInitialValuesAfterABriefAbsence(t *testing.T) {
 	}
 }
 
-// PROP-19: a return that is older than a record can say still replaces the value.
+// PROP-19: a return replaces the value once, however long the client then hears nothing.
 func TestInitialValuesAfterALongSilence(t *testing.T) {
 	newClient := func(d wire.Dialer, config client.Config) (*client.Client, error) {
 		config.Timeout = time.Minute
@@ -250,6 +250,20 @@ func TestInitialValuesAfterALongSilence(t *testing.T) {
 	a.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{})
 	g.Settle()
 	require.Equal(t, buff{Start: 2}, seen[buff](t, a, e))
+
+	// The client gets this return, but the server does not hear so, and sends the full record again much later.
+	a.Link.SetConditions(simnet.Conditions{Loss: 1}, simnet.Conditions{Loss: 1})
+	ecs.NewMap[buff](g.World).Remove(e)
+	g.Step()
+	set(g.World, e, buff{Start: 3})
+	a.Link.SetConditions(simnet.Conditions{Loss: 1}, simnet.Conditions{})
+	g.Steps(3)
+	a.Link.SetConditions(simnet.Conditions{Loss: 1}, simnet.Conditions{Loss: 1})
+	set(g.World, e, buff{Start: 4})
+	g.Steps(300)
+	a.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{})
+	g.Settle()
+	require.Equal(t, buff{Start: 3}, seen[buff](t, a, e))
 }
 
 // PROP-19: the same holds in a game whose only initial condition is that of a subobject or a switch.

@@ -6,7 +6,7 @@ namespace Cellcast
     // This file decodes state and records.
     internal sealed partial class Mirror
     {
-        private const int EscapeCode = 3, MaxRenewalAge = 255;
+        private const int EscapeCode = 3, MaxRenewalAge = int.MaxValue;
 
         private readonly Decoder decoder = new();
         private readonly List<Instance> formerComponents = new();

@@ -15,7 +15,7 @@ const maxSubobjects = 1024;
 const trailTicks = 5;
 /** The memory that a slot is counted as. */
 const slotBytes = 128;
-const maxRenewalAge = 255;
+const maxRenewalAge = 2 ** 31 - 1;
 const escapeCode = 3;
 const deltaOp = 0;
 const fullOp = 1;

@@ -50,6 +50,17 @@ func (r *registry) hasInitialValues(i Index, c *shapeComponent) bool {
 	return false
 }
 
+// renewalBits bounds what the dates of an object's returns add to a full record.
+func (r *registry) renewalBits(i Index) (total int) {
+	sections := r.hot[i].shape.sections
+	for n := 0; r.UsesInitialValues() && n < len(sections); n++ {
+		if initial, updates := r.audiences(i, &sections[n]); initial != updates {
+			total += protocol.MaxRenewalBits
+		}
+	}
+	return total
+}
+
 // sinceReturn returns how many ticks ago a component came back, if it has.
 func (o *Opening) sinceReturn(object wire.NetID, component int) (ticks uint64, hasReturned bool) {
 	at, found := slices.BinarySearchFunc(o.Initial, InitialComponent{Object: object, Component: component}, InitialComponent.Compare)

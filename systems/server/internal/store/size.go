@@ -65,7 +65,7 @@ func (r *registry) bound(actor Index, closely bool) (total int) {
 		if o.shape == nil {
 			continue
 		}
-		total += headerBits + o.shape.maxFixedBits
+		total += headerBits + o.shape.maxFixedBits + r.renewalBits(i)
 		for n := 0; n < len(o.shape.sections) && (closely || o.shape.hasParts); n++ {
 			section := &o.shape.sections[n]
 			if closely {
