@@ -128,6 +128,7 @@ func (g *game) step() {
 		g.isDeparting = false
 		g.leaveMap(false)
 	}
+	g.disownOrphans()
 	g.receive()
 	if g.server.Stats().BadPackets > 0 {
 		failf("the server took an honest client's packet for a bad one")

@@ -20,7 +20,7 @@ type delivery struct {
 	must, ran bool
 	// overtaken is whether a later call on the same actor has run.
 	overtaken bool
-	// lostOwner is whether the player who owned the target has left. Another may own it by the end of that tick.
+	// lostOwner is whether the target has lost its owning player. It may have one again by the end of that tick.
 	lostOwner bool
 }
 
@@ -144,6 +144,18 @@ func (p *player) disown() {
 	for a, deliveries := range p.session.calls {
 		for _, d := range deliveries {
 			d.lostOwner = d.lostOwner || a != nil && a.owningPlayer() == p
+		}
+	}
+}
+
+// disownOrphans notes the calls whose target's owner was torn off as the last tick ended, which no moment shows if the
+// game gives the target another owner in this one.
+func (m *model) disownOrphans() {
+	for _, s := range m.playing {
+		for a, deliveries := range s.calls {
+			for _, d := range deliveries {
+				d.lostOwner = d.lostOwner || a != nil && s.audience(a) == stranger
+			}
 		}
 	}
 }
