@@ -152,7 +152,8 @@ func (c *Client[State, Input]) Move(entity ecs.Entity, input Input, elapsed time
 	switch {
 	case p.verdict.Ahead:
 		elapsed -= elapsed / pacing
-	case p.verdict.Behind:
+	case p.verdict.Behind && p.savedTime() < enoughTime:
+		// An older verdict would have the client speed on past the server.
 		elapsed = min(elapsed+elapsed/pacing, c.model.config.MaxLead)
 	}
 	// The frame's time is taken first, so that none is owed after an error or a panic.

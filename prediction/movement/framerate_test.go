@@ -200,6 +200,23 @@ func TestDriftIsPacedBothWays(t *testing.T) {
 	}
 }
 
+// MOVE-11: a client that hears nothing does not go on speeding up, which would have it reported in the end.
+func TestAnOldVerdictDoesNotHurryAClient(t *testing.T) {
+	g := newHiking(t, 1, simnet.Conditions{}, time.Second/30)
+	g.cl.Drift, g.input = -0.1, Stick{X: 0.2}
+	g.Run(3 * time.Second)
+	walkedInASecond := func() float64 {
+		predicted := func() float64 { return simtest.Seen[Hiker](g.cl, g.pawn).X }
+		before := predicted()
+		g.Run(time.Second)
+		return predicted() - before
+	}
+	g.cl.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{Cut: true})
+	require.InDelta(t, 0.9*1.05, walkedInASecond(), 0.02)
+	g.Run(300 * time.Millisecond)
+	require.InDelta(t, 0.9, walkedInASecond(), 0.02)
+}
+
 // MOVE-8: a player who keeps changing pawns, or logging in again, gains its 250 ms once and not each time.
 func TestNewPossessionsGainNoTime(t *testing.T) {
 	for _, reconnects := range []bool{false, true} {

@@ -79,7 +79,8 @@ namespace Cellcast
             long longest = Math.Max(Nanos.Of(rules.MaxLead), 2 * MaxMove);
             long time = Math.Clamp(Nanos.Of(elapsed), 0, longest);
             if (driven.Verdict.IsAhead) time -= time / Pacing;
-            else if (driven.Verdict.IsBehind) time = Math.Min(time + time / Pacing, longest);
+            // An old verdict would have the client speed on past the server.
+            else if (driven.Verdict.IsBehind && !HasWaitedLong(driven)) time = Math.Min(time + time / Pacing, longest);
             // The frame's time is taken first, so that none is owed after a failure.
             long left = (driven.Spare + time) / Track.Unit * Track.Unit;
             driven.Spare += time - left;
@@ -119,8 +120,11 @@ namespace Cellcast
         {
             const int EnoughMoves = 96, MostMoves = 1024;
             if (rules.MaxSaved > 0) return pawn.SavedCount >= rules.MaxSaved;
-            return pawn.SavedCount >= MostMoves || pawn.SavedCount >= EnoughMoves && pawn.Track.Now - pawn.Saved[0].Start >= Nanos.Second;
+            return pawn.SavedCount >= MostMoves || pawn.SavedCount >= EnoughMoves && HasWaitedLong(pawn);
         }
+
+        /// <summary>Reports whether a second of moves awaits acknowledgement.</summary>
+        private static bool HasWaitedLong(Pawn<TState, TInput> pawn) => pawn.SavedCount > 0 && pawn.Track.Now - pawn.Saved[0].Start >= Nanos.Second;
 
         private void MakeMove(Pawn<TState, TInput> pawn, in TInput input, long length)
         {

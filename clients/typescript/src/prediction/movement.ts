@@ -87,7 +87,8 @@ export class Movement<State, Input> {
     const pawn = this.#pawns.get(entity);
     if (!entity || !pawn || this.#prediction.client.owningPlayer(entity)?.pawn !== entity) return false;
     const verdict = entity.get(this.#verdicts);
-    const pace = verdict?.ahead ? 1 - pacing : verdict?.behind ? 1 + pacing : 1;
+    // An old verdict would have the client speed on past the server.
+    const pace = verdict?.ahead ? 1 - pacing : verdict?.behind && !this.#hasWaitedLong(pawn) ? 1 + pacing : 1;
     const rounded = this.#stepper.inputs.round(input);
     const longest = Math.max((this.#stepper.config.maxLead ?? 0) * unitsPerMillisecond, 2 * maxMove);
     // The frame's time is taken first, so that none is owed after a stall or an exception.
@@ -139,9 +140,14 @@ export class Movement<State, Input> {
     return this.#corrected.add(hook);
   }
 
-  #isFull({ saved, track }: Pawn<State, Input>): boolean {
+  #isFull(pawn: Pawn<State, Input>): boolean {
     const { maxSaved } = this.#stepper.config;
-    return saved.length >= (maxSaved ?? 1024) || (!maxSaved && saved.length >= 96 && track.now - saved[0].start >= 1000 * unitsPerMillisecond);
+    return pawn.saved.length >= (maxSaved ?? 1024) || (!maxSaved && pawn.saved.length >= 96 && this.#hasWaitedLong(pawn));
+  }
+
+  /** Reports whether a second of moves awaits acknowledgement. */
+  #hasWaitedLong({ saved, track }: Pawn<State, Input>): boolean {
+    return saved.length > 0 && track.now - saved[0].start >= 1000 * unitsPerMillisecond;
   }
 
   #makeMove(pawn: Pawn<State, Input>, input: Input, units: number): void {
