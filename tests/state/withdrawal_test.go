@@ -266,7 +266,21 @@ func TestInitialValuesAfterALongSilence(t *testing.T) {
 	require.Equal(t, buff{Start: 3}, seen[buff](t, a, e))
 }
 
-// PROP-19: the same holds in a game whose only initial condition is that of a subobject or a switch.
+// PROP-6: a subobject that stays with a client, through a tick that changes both its group and its actor's owner, has not returned.
+func TestTwoChangesInATickRenewNothing(t *testing.T) {
+	g := simtest.New(t, schemaWith(rep.Component[buff]("buff")), simtest.Config{})
+	a, actor := g.Join(), g.Spawn()
+	part := g.Spawn(rep.Subobject{Of: actor}, buff{Start: 1})
+	a.ServerPlayer.JoinGroup(1)
+	g.Settle()
+	set(g.World, part, buff{Start: 2})
+	ecs.NewMap[rep.Subobject](g.World).Get(part).Group = 1
+	actorOf(g, actor).Owner = a.ServerPlayer.Controller()
+	g.Settle()
+	require.Equal(t, buff{Start: 1}, seen[buff](t, a, part))
+}
+
+// PROP-19: a return is noticed in a game whose only initial condition is that of a subobject or a switch.
 func TestInitialConditionsThatNoTypeDeclares(t *testing.T) {
 	for _, isSubobject := range []bool{true, false} {
 		g := simtest.New(t, schemaWith(rep.Component[whole]("whole", rep.Dynamic())), simtest.Config{})

@@ -222,7 +222,7 @@ func (v *View) encode(s int32, structureKnown bool, baseline layout.Baseline, w 
 		w.Reset()
 	}
 	b, bit := v.locate(s)
-	opening := store.Opening{Fresh: b.fresh&bit != 0, Widened: b.widened&bit != 0, Baseline: baseline, Initial: v.initial[s], Tick: v.frame.Tick}
+	opening := store.Opening{Fresh: b.fresh&bit != 0, Widened: b.widened&bit != 0, Baseline: baseline, Initial: v.initial[s].present, Tick: v.frame.Tick}
 	if actor := int(v.actors[s]); actor < len(v.frame.Skips) {
 		opening.Skips = v.frame.Skips[actor]
 	}

@@ -135,7 +135,7 @@ type View struct {
 	closingByID intmap.Map[wire.NetID]
 	streams     map[int32]streamed
 	// initial has the components with initial values of the slots whose structure has changed.
-	initial map[int32][]store.InitialComponent
+	initial map[int32]followed
 	// currentWait has the serial of each blocked slot's wait, and serial is the last given out.
 	currentWait map[int32]uint32
 	serial      uint32
