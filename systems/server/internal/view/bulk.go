@@ -94,6 +94,15 @@ func (v *View) pushBulk(s int32, message *wire.BitWriter) {
 	v.await(s, wait{stream: bunch.Bulk, until: v.send(bunch.Bulk, message), before: v.frame.NextEpoch})
 }
 
+// hasUnsentBulk reports whether a record has yet to leave, so that the client cannot know that it is coming.
+func (v *View) hasUnsentBulk() bool {
+	if len(v.waits) == 0 {
+		return false
+	}
+	stream := v.link.Progress(bunch.Bulk)
+	return stream.Sent < stream.Queued
+}
+
 // queueBulk sets a slot aside. One that was reset while it waited keeps its place.
 func (v *View) queueBulk(s int32) {
 	b, bit := v.locate(s)

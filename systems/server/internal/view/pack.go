@@ -56,6 +56,9 @@ func (v *View) flags() (flags uint64) {
 	if v.saturated || v.wasBlocked {
 		flags = protocol.FlagLate
 	}
+	if v.hasUnsentBulk() {
+		return flags | protocol.FlagMore
+	}
 	for n := range v.blocks {
 		b := &v.blocks[n]
 		waiting := (b.pending&^b.throttled | b.blocked) &^ b.closing

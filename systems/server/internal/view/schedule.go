@@ -265,7 +265,7 @@ func bytesAtLeast(word uint64, level int) uint64 {
 func (v *View) Finish() {
 	v.applyAckResults()
 	left := 0
-	v.saturated, v.wasBlocked = false, false
+	v.saturated, v.wasBlocked = false, v.hasUnsentBulk()
 	for n := range v.blocks {
 		if b := &v.blocks[n]; (len(v.waits) > 0 || v.bulk != nil) && b.blocked&b.pending&^(b.queued|b.closing) != 0 {
 			v.wasBlocked = true
