@@ -326,6 +326,10 @@ func (m *model) observe(s *session, a *object) {
 			if (part.isGhost || a.isGhost) && (now.parts[i] != last.parts[i] || part.unlisted || now.audiences == owner|driver) {
 				now.parts[i] = maybe
 			}
+			if part.isGhost && part.group != 0 && last.parts[0] != yes {
+				// A group's subobject ends only for those who had it.
+				now.parts[i] = min(now.parts[i], maybe)
+			}
 		}
 	}
 	if now != last.standing {
