@@ -8,6 +8,7 @@ import (
 
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
+	"github.com/cellcast/cellcast/wire"
 	"github.com/cellcast/cellcast/wire/simnet"
 )
 
@@ -36,5 +37,25 @@ func TestAnUnsentRecordLeavesItsTickIncomplete(t *testing.T) {
 				require.EqualValues(t, 1, simtest.Seen[mural](g.client, g.wall).Version, "a change after %d ticks", delay)
 			}
 		}
+	}
+}
+
+// TIME-5: after a long quiet, the packet that a large change leaves empty is no keep-alive. Once the change has come, the
+// client learns of the rest that follows.
+func TestALargeChangeInAQuietGame(t *testing.T) {
+	for quiet := range 32 {
+		g := newGallery(t, server.Config{})
+		g.Settle()
+		g.Steps(30 + quiet)
+		paint := make([]byte, 3000)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(paint)
+		set(g.World, g.wall, mural{1, paint})
+		repainted, last := g.Server.Tick(), wire.Tick(0)
+		for range 90 {
+			g.Step()
+			_, last = g.client.CompleteTicks()
+			require.True(t, last < repainted || simtest.Seen[mural](g.client, g.wall).Version == 1, "after %d ticks", quiet)
+		}
+		require.Greater(t, last, repainted)
 	}
 }

@@ -36,7 +36,7 @@ func (v *View) Pack(buffer []byte, room, limit int, sequence uint64) int {
 
 	if p.entries == 0 {
 		v.flights.remove(len(v.flights.packets) - 1)
-		return 0
+		return v.packFlagsAlone(buffer, limit)
 	}
 	v.sentThisTick += p.entries
 	v.watch.sent(p.mask, v.frame.Tick)
@@ -44,8 +44,26 @@ func (v *View) Pack(buffer []byte, room, limit int, sequence uint64) int {
 	if v.saturated {
 		v.countAges(p.mask)
 	}
-	buffer[0] |= byte(v.flags())
+	v.writeFlags(buffer)
 	return (p.at + 7) / 8
+}
+
+// packFlagsAlone writes a state with no entries if updates are waiting, or have ceased to. A client would take a packet
+// with no state for a keep-alive, and go by the flags before.
+func (v *View) packFlagsAlone(buffer []byte, limit int) (size int) {
+	saidMore := v.saidMore
+	buffer[0] = 0
+	v.writeFlags(buffer)
+	if saidMore || v.saidMore {
+		return min(1, limit)
+	}
+	return 0
+}
+
+func (v *View) writeFlags(buffer []byte) {
+	flags := v.flags()
+	buffer[0] |= byte(flags)
+	v.saidMore = flags&protocol.FlagMore != 0
 }
 
 // narrowingBits returns how much smaller than the largest the link's packets are.
@@ -53,7 +71,7 @@ func (v *View) narrowingBits() int { return 8 * (wire.MaxDatagram - v.link.Packe
 
 // flags says what this packet leaves unsent, by which a client tells an actor at rest from one whose update is waiting.
 func (v *View) flags() (flags uint64) {
-	if v.saturated || v.wasBlocked {
+	if v.wasLate {
 		flags = protocol.FlagLate
 	}
 	if v.hasUnsentBulk() {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cellcast/cellcast/internal/bitset"
+	"github.com/cellcast/cellcast/internal/codec/protocol"
 	"github.com/cellcast/cellcast/wire/bunch"
 )
 
@@ -72,8 +73,10 @@ type schedule struct {
 	refreshed    int
 	// saturated is whether the last tick left something waiting.
 	saturated bool
-	// wasBlocked is whether it left a change that waits for a stream, which a tick with no packet cannot say.
-	wasBlocked bool
+	// wasLate is whether a change has had to wait since the last tick that sent state. A tick with no packet cannot say so.
+	wasLate bool
+	// saidMore is whether the last state said that updates were waiting, which the client believes until the next.
+	saidMore bool
 	// holdsArrivals is set while no new actor is sent, but for the connection's own.
 	holdsArrivals bool
 	// isCrossing is set while the client may hold, from another server, actors that it has yet to be sent.
@@ -109,7 +112,7 @@ func (v *View) Waiting() bool {
 			return true
 		}
 	}
-	return false
+	return v.saidMore && v.flags()&protocol.FlagMore == 0
 }
 
 // HoldForMessages sends no state until the client has the messages that are queued now.
@@ -265,14 +268,14 @@ func bytesAtLeast(word uint64, level int) uint64 {
 func (v *View) Finish() {
 	v.applyAckResults()
 	left := 0
-	v.saturated, v.wasBlocked = false, v.hasUnsentBulk()
+	v.saturated, v.wasLate = false, v.wasLate && v.sentThisTick == 0 || v.hasUnsentBulk()
 	for n := range v.blocks {
 		if b := &v.blocks[n]; (len(v.waits) > 0 || v.bulk != nil) && b.blocked&b.pending&^(b.queued|b.closing) != 0 {
-			v.wasBlocked = true
+			v.wasLate = true
 		}
 		if sendable := v.blocks[n].sendable(); sendable != 0 {
 			left += bits.OnesCount64(sendable &^ v.blocks[n].queued)
-			v.saturated = true
+			v.saturated, v.wasLate = true, true
 		}
 	}
 	v.backlogTicks += float32((float32(left)/float32(max(1, v.sentThisTick)) - v.backlogTicks) / 8)
