@@ -132,7 +132,8 @@ func TestOneChangedVoxel(t *testing.T) {
 		}
 		cost := costOf(func() { chunkOf(g, e).Cells[chunkBytes-1]++ })
 		t.Logf("after %d changes, one more takes a packet of %d bytes, and a counter one of %d", earlier, cost, plain)
-		require.LessOrEqual(t, cost, plain+10)
+		// Either packet may also acknowledge a keep-alive, in 3 bytes.
+		require.LessOrEqual(t, cost, plain+8+3)
 	}
 	g.Settle()
 	require.True(t, *chunkOf(g, e) == seen[chunk](t, a, e))
