@@ -48,6 +48,8 @@ type progress struct {
 	// absence is how long the client had been away during that step, as of absenceAt.
 	absence, absenceAt time.Duration
 	version            version
+	// travelAt is where the news of a travel starts in its message stream, and takenUpTo how far the client had got towards that.
+	travelAt, takenUpTo uint64
 	// loaded is one more than the number of the map that the client has said that it has, or zero.
 	loaded uint64
 	// mapNumber is that of the last map that it has entered.
@@ -220,6 +222,17 @@ func (a *admission) advance() {
 	})
 }
 
+// allowForBacklog starts a travel's time to load afresh while the client is still taking the calls that came before it.
+func (a *admission) allowForBacklog(c *conn) {
+	if c.takenUpTo >= c.travelAt {
+		return
+	}
+	if acknowledged := c.link.Progress(bunch.Messages).Acknowledged; acknowledged > c.takenUpTo {
+		c.takenUpTo = acknowledged
+		a.conns.await(c, a.config.LoadingTimeout)
+	}
+}
+
 func (a *admission) advanceLogin(c *conn) {
 	for _, p := range c.seats {
 		if p != nil && p.state == asking {
@@ -227,6 +240,7 @@ func (a *admission) advanceLogin(c *conn) {
 		}
 	}
 	a.conns.countAbsence(c)
+	a.allowForBacklog(c)
 	mapIsReady := a.travel.isOnMap()
 	switch {
 	case !c.isListening():

@@ -11,6 +11,7 @@ import (
 	"github.com/cellcast/cellcast/internal/hooks"
 	"github.com/cellcast/cellcast/internal/journey"
 	"github.com/cellcast/cellcast/wire"
+	"github.com/cellcast/cellcast/wire/bunch"
 )
 
 // MapChange says that the server is leaving a map, or has entered one.
@@ -229,6 +230,8 @@ func (t *travel) announce() {
 	w.WriteBytes([]byte(t.underway.Map))
 	for c := range t.conns.all {
 		if c.isLoading && c.phase < closing {
+			stream := c.link.Progress(bunch.Messages)
+			c.travelAt, c.takenUpTo = stream.Queued, stream.Acknowledged
 			c.send(w)
 		}
 	}

@@ -134,6 +134,21 @@ func TestATravelWaitsForAnAbsentPlayer(t *testing.T) {
 	}
 }
 
+// TRAVEL-5: a client cannot load a map before it has heard of it, behind the calls that a narrow link is still bringing.
+func TestATravelWaitsForEarlierCalls(t *testing.T) {
+	g := perfect(t, server.Config{ByteRate: 1000, TickRate: 10})
+	c := g.Join()
+	told := listen(c.Client)
+	for n := range int32(40) {
+		require.NoError(t, server.Call(c.ServerPlayer, tell, note{Number: n, Data: make([]byte, 2000)}))
+	}
+	require.NoError(t, g.Server.Travel("cave"))
+	g.Run(100 * time.Second)
+	require.NoError(t, c.Err)
+	require.Equal(t, upTo(40), told.numbers)
+	require.Equal(t, "cave", c.Map())
+}
+
 // RESUME-2: calls that kept to their rate limit through a long absence run at once after it.
 func TestRateLimitedCallsAfterALongWait(t *testing.T) {
 	limited := rep.NewServerRPC[note]("limited", rep.RateLimit(5, 20))
