@@ -220,7 +220,8 @@ func (g *game) converge() {
 		m.calm()
 	}
 	const ticksPerLook, looksInARow = 8, 3
-	deadline := g.net.Now().Add(2 * time.Minute)
+	// The most crowded games owe their narrowest links over two minutes of bytes.
+	deadline := g.net.Now().Add(5 * time.Minute)
 	for good := 0; good < looksInARow; good++ {
 		for range ticksPerLook {
 			g.step()
