@@ -21,6 +21,7 @@ const (
 	leastDialPause, mostDialPause = 250 * time.Millisecond, time.Second
 	// firstPatience, and some round trips, is how long an attempt has to connect, and then again to be answered. A dial
 	// can hang on a network that the machine has left. It doubles when it runs out, in case the dial was only slow.
+	// The round trips at most double it, or one hung dial after a spell of lag could use up the whole timeout.
 	firstPatience, patienceRoundTrips = 2 * time.Second, 8
 	// leastRefusals is how many attempts must be refused to end a session whose old connection is silent but still open.
 	leastRefusals = 3
@@ -133,7 +134,7 @@ func (s *session) tendOutage(conn *conn) *wire.CloseError {
 func (s *session) beginOutage(conn *conn) {
 	conn.outage = &outage{
 		err: cmp.Or(conn.lostErr, &wire.CloseError{Reason: wire.ErrTimeout}), began: s.clock.Passed,
-		pause: leastDialPause, patience: firstPatience + patienceRoundTrips*conn.link.Stats().RoundTrip,
+		pause: leastDialPause, patience: firstPatience + min(patienceRoundTrips*conn.link.Stats().RoundTrip, firstPatience),
 	}
 	s.reportOutage()
 }

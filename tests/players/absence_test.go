@@ -149,6 +149,23 @@ func TestATravelWaitsForEarlierCalls(t *testing.T) {
 	require.Equal(t, "cave", c.Map())
 }
 
+// RESUME-1: a long round trip before an outage does not have the client wait out its timeout on one dial that hangs.
+func TestAHungDialAfterLagIsMadeAgain(t *testing.T) {
+	for wait := 500 * time.Millisecond; wait < 4*time.Second; wait += 500 * time.Millisecond {
+		g := simtest.New(t, schema, simtest.Config{Conditions: simnet.Conditions{Latency: 900 * time.Millisecond}})
+		c := g.Join()
+		g.Run(10 * time.Second)
+		c.Link.ChangeAddress()
+		g.Until(c.Interrupted)
+		g.Run(wait)
+		c.Link.ChangeAddress()
+		mend(c, simnet.Conditions{})
+		g.Run(15 * time.Second)
+		require.NoError(t, c.Err, "a second change after %v", wait)
+		require.False(t, c.Interrupted())
+	}
+}
+
 // RESUME-2: calls that kept to their rate limit through a long absence run at once after it.
 func TestRateLimitedCallsAfterALongWait(t *testing.T) {
 	limited := rep.NewServerRPC[note]("limited", rep.RateLimit(5, 20))

@@ -160,6 +160,6 @@ namespace Cellcast
         public int Refusals;
 
         public Outage(CloseException cause, long beganAt, long roundTrip) =>
-            (Cause, BeganAt, Patience) = (cause, beganAt, 2 * Nanos.Second + 8 * roundTrip);
+            (Cause, BeganAt, Patience) = (cause, beganAt, 2 * Nanos.Second + Math.Min(8 * roundTrip, 2 * Nanos.Second));
     }
 }

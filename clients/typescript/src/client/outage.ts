@@ -75,7 +75,7 @@ export function tendOutage(core: Core, connection: Connection, inbox: Uint8Array
   link.isSuspended ||= isCutOff;
   connection.outage ??= {
     error: lost ?? new CloseError("timeout"), began: core.time.passed, attempt: undefined,
-    dialAt: 0, pause: 250, patience: 2000 + 8 * link.flights.roundTrip, hasAsked: false, refusals: 0,
+    dialAt: 0, pause: 250, patience: 2000 + Math.min(8 * link.flights.roundTrip, 2000), hasAsked: false, refusals: 0,
   };
   return tendAttempt(core, connection, connection.outage, key, inbox);
 }
