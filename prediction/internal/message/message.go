@@ -63,7 +63,7 @@ type Batch[Input any] struct {
 
 // Excerpt returns the bits of a state's checksum that are sent with a move. They differ from move to move, so that two
 // states which agree in some of the bits are soon told apart.
-func Excerpt(checksum uint32, move int64) uint16 { return uint16(checksum >> (move % 17)) }
+func Excerpt(checksum uint32, move int64) uint16 { return uint16(checksum >> (uint64(move) % 17)) }
 
 // Move is an input held for a time. A length of zero marks an unused entry.
 type Move[Input any] struct {
