@@ -171,23 +171,29 @@ func TestASuccessorThatDiesLosesNothing(t *testing.T) {
 		t.Run(step, func(t *testing.T) {
 			t.Parallel()
 			w, s := newWorld(t, 1), townSetup()
-			s.Timeout = time.Second
+			s.Timeout = 3 * time.Second
 			old := w.startTown("a", s).zone
 			for user := range uint64(2) {
 				w.join(user+1, old)
 				old.loot(user+1, 10)
 			}
 			var dying atomic.Pointer[zone]
+			var isDead atomic.Bool
 			w.tap = func(_, subject string, _ []byte, written bool) {
-				if z := dying.Load(); z != nil && written && strings.HasSuffix(subject, step) {
+				if z := dying.Load(); z != nil && strings.HasSuffix(subject, step) {
+					// It stops ticking first, or a quick answer would let it take the players over.
 					z.isPaused.Store(true)
-					z.line.sever()
+					if written {
+						z.line.sever()
+						isDead.Store(true)
+					}
 				}
 			}
-			s.Lease = time.Second
+			// With a quarter of its lease gone, it would let in the players whose records it has, and they would die with it.
+			s.Lease = 4 * time.Second
 			results, next := replacements(old), w.startSuccessor("a", successorOf(s, "new"))
 			dying.Store(next)
-			w.until("the new process has died", next.isPaused.Load)
+			w.until("the new process has died", isDead.Load)
 			w.crash(next)
 			w.until("the attempt has failed", func() bool { return len(*results) > 0 })
 			require.Error(t, (*results)[0])

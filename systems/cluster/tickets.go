@@ -78,6 +78,10 @@ func (z *Zone) awaitRelease(ctx context.Context, who claimant) (version, error) 
 	released := make(chan struct{})
 	z.releases.awaited.Store(who.ticket, released)
 	defer z.releases.awaited.Delete(who.ticket)
+	if who.from == z.config.Name {
+		// A process that is replaced lets go of its players before its lease, so its signal has come and gone.
+		z.releases.wake(who.ticket)
+	}
 	for ctx.Err() == nil {
 		z.publish(z.signalTo(who.from, kindReady, signal{User: who.user, Ticket: who.ticket}))
 		select {
