@@ -19,7 +19,7 @@ type Codec[T any] struct {
 // It panics if T could not be a call's arguments.
 func NewCodec[T any](id func(ecs.Entity) wire.NetID, entity func(wire.NetID) ecs.Entity) *Codec[T] {
 	t := reflect.TypeFor[T]()
-	l, err := compile(t, layout.Options{Transient: true})
+	l, err := compileShared(t, layout.Options{Transient: true})
 	must(err, "codec", t.String())
 	identify := func(reference layout.Address) wire.NetID { return id(*layout.At[ecs.Entity](reference)) }
 	resolve := func(id wire.NetID, reference layout.Address) { *layout.At[ecs.Entity](reference) = entity(id) }

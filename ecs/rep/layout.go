@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/internal/codec/layout"
@@ -19,4 +20,23 @@ func compile(t reflect.Type, options layout.Options) (*layout.Layout, error) {
 	}
 	options.Reference = reflect.TypeFor[ecs.Entity]()
 	return layout.Compile(t, options)
+}
+
+// sharedLayouts has the layouts of rounders and codecs, which every server and client makes anew. A layout never changes.
+var sharedLayouts sync.Map
+
+// compileShared is [compile], once for each type and options.
+func compileShared(t reflect.Type, options layout.Options) (*layout.Layout, error) {
+	key := struct {
+		t       reflect.Type
+		options layout.Options
+	}{t, options}
+	if known, isKnown := sharedLayouts.Load(key); isKnown {
+		return known.(*layout.Layout), nil
+	}
+	l, err := compile(t, options)
+	if err == nil {
+		sharedLayouts.Store(key, l)
+	}
+	return l, err
 }

@@ -23,7 +23,7 @@ type Rounder[T any] struct {
 // NewRounder returns a rounder. It panics if T could not be a component.
 func NewRounder[T any]() *Rounder[T] {
 	t := reflect.TypeFor[T]()
-	l, err := compile(t, layout.Options{Conditions: true, Transient: true})
+	l, err := compileShared(t, layout.Options{Conditions: true, Transient: true})
 	must(err, "rounder", t.String())
 	r := &Rounder[T]{layout: l, rounder: layout.NewRounder(l)}
 	r.identify = func(reference layout.Address) wire.NetID { return r.id(*layout.At[ecs.Entity](reference)) }

@@ -30,7 +30,7 @@ func (r *recording) relay(frames []frame, to *troupe, next deeds) {
 	r.datagrams = append(r.datagrams, append(raw, tickWith(next)))
 }
 
-// table is a server with an honest client, and with puppets for another.
+// table is a server with puppets for a client, and perhaps an honest one.
 type table struct {
 	*host
 	tb        testing.TB
@@ -38,15 +38,21 @@ type table struct {
 	clients   *troupe
 }
 
-func newTable(tb testing.TB) *table {
+func newTable(tb testing.TB, isWatched bool) *table {
 	local := wire.NewLocal()
-	return &table{newHost(tb, local), tb, newClient(tb, local, "bystander"), &troupe{local: local}}
+	t := &table{host: newHost(tb, local), tb: tb, clients: &troupe{local: local}}
+	if isWatched {
+		t.bystander = newClient(tb, local, "bystander")
+	}
+	return t
 }
 
 func (t *table) tick(d deeds) {
-	now := t.now.Add(d.duration())
-	must(t.tb, t.bystander.Receive(now))
-	t.bystander.Send(now)
+	if t.bystander != nil {
+		now := t.now.Add(d.duration())
+		must(t.tb, t.bystander.Receive(now))
+		t.bystander.Send(now)
+	}
 	t.host.tick(t.tb, d)
 }
 
@@ -61,7 +67,7 @@ type take struct {
 // A rival does as that client does, so that the server has another's play to tell of.
 func record(tb testing.TB, s scene, hasRival bool) take {
 	servers := &troupe{local: wire.NewLocal(), isServer: true}
-	t := take{table: newTable(tb), traveller: newGuest(tb, servers.local, "traveller")}
+	t := take{table: newTable(tb, s.isWatched || hasRival), traveller: newGuest(tb, servers.local, "traveller")}
 	guests := []*guest{t.traveller}
 	if hasRival {
 		guests = append(guests, newGuest(tb, t.table.clients.local, "rival"))
@@ -82,15 +88,19 @@ func record(tb testing.TB, s scene, hasRival bool) take {
 
 // fuzz runs a target on scripts that start as a recording does, for some ticks, and then go their own way. An input's
 // first argument chooses that opening. The seeds are each opening's next few ticks, and the extra scripts after the last.
-func fuzz(f *testing.F, recordings []recording, extra [][]frame, target func(*testing.T, []frame)) {
-	var openings [][]frame
+func fuzz(f *testing.F, recordings []recording, extra [][]frame, target func(*testing.T, scene, []frame)) {
+	type opening struct {
+		scene  scene
+		frames []frame
+	}
+	var openings []opening
 	for i, r := range recordings {
 		for _, ticks := range [][][]frame{r.datagrams, r.messages} {
 			for tick := len(scenes[i].leadIn); tick < len(ticks); tick++ {
 				for _, length := range []int{1, 3} {
 					f.Add(uint8(len(openings)), format(slices.Concat(ticks[tick:min(tick+length, len(ticks))]...)))
 				}
-				openings = append(openings, slices.Concat(ticks[:tick]...))
+				openings = append(openings, opening{scenes[i], slices.Concat(ticks[:tick]...)})
 			}
 		}
 	}
@@ -100,9 +110,9 @@ func fuzz(f *testing.F, recordings []recording, extra [][]frame, target func(*te
 	for _, frames := range extra {
 		f.Add(uint8(len(openings)-1), format(frames))
 	}
-	f.Fuzz(func(t *testing.T, opening uint8, script []byte) {
-		before := allocated()
-		target(t, slices.Concat(openings[int(opening)%len(openings)], parse(script)))
+	f.Fuzz(func(t *testing.T, choice uint8, script []byte) {
+		before, chosen := allocated(), openings[int(choice)%len(openings)]
+		target(t, chosen.scene, slices.Concat(chosen.frames, parse(script)))
 		// An honest game takes under 1 MB, and the client's table of slots up to 16 MB, and some copies as it grows.
 		const base, perByte = 64 << 20, 4 << 10
 		if bytes := allocated() - before; bytes > uint64(base+perByte*len(script)) {
