@@ -58,6 +58,8 @@ func (w *ghostWriter) makeEntity(g *ghost, o *border.Object, marker column.ID) {
 	o.Index = w.actors.track(e)
 	if o.Index != 0 && objects.SetID(o.Index, o.ID) {
 		w.bind(o.Index, g)
+	} else if o.Index != 0 {
+		w.world.Destroy(e)
 	}
 }
 

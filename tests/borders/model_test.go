@@ -216,3 +216,15 @@ func FuzzBorder(f *testing.F) {
 		east.Faults()
 	})
 }
+
+// GHOST-10: an actor may bring an id of the server's own space that the server has yet to make. No other is given it.
+func TestAnIDThatWasBroughtIsNotMadeAgain(t *testing.T) {
+	_, west, _, _ := halves(t)
+	brought := west.Spawn(Position{-500, 500})
+	id := west.Server.ID(brought) + 2
+	require.NoError(t, west.Server.SetID(brought, id))
+	for range 3 {
+		require.NotEqual(t, id, west.Server.ID(west.Spawn(Position{-500, 500})))
+	}
+	require.Equal(t, brought, west.Server.Entity(id))
+}

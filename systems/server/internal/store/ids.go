@@ -24,10 +24,15 @@ type idSpace struct {
 	byID   intmap.Map[wire.NetID]
 }
 
+// next skips the ids that objects have brought with them, as those of an earlier server with the same space do.
 func (s *idSpace) next() wire.NetID {
-	s.made++
-	high := s.made>>32<<SpaceBits | uint64(s.number)
-	return wire.NetID(high<<32 | s.made&math.MaxUint32)
+	for {
+		s.made++
+		high := s.made>>32<<SpaceBits | uint64(s.number)
+		if id := wire.NetID(high<<32 | s.made&math.MaxUint32); s.byID.Get(id) == 0 {
+			return id
+		}
+	}
 }
 
 // ID returns an object's id.
@@ -63,7 +68,7 @@ func (r *registry) SetIDSpace(number uint32) bool {
 // SetID changes the id of a newborn object, in a store with an id space. A destroyed object that still has the id ends in
 // this tick. SetID reports false if the id is that of a living object, or of one with calls to deliver.
 func (r *registry) SetID(i Index, id wire.NetID) bool {
-	if holder := r.ByID(id); holder != 0 {
+	if holder := r.ByID(id); holder != 0 && holder != i {
 		isDestroyed := r.IsVanished(holder) || !r.world.Alive(r.Entity(holder))
 		if !isDestroyed || r.hot[holder].is(isPinned) {
 			return false
