@@ -70,7 +70,8 @@ func (l *Link) Receive(now time.Duration, datagram []byte, p *Packet) bool {
 	if packetType != packetData || !l.received.isNew(sequence) || !hasTick {
 		return true
 	}
-	current := p.Tick >= l.newestTick
+	// Until SyncTick, a late packet from just before the low bits wrapped reads as far ahead.
+	current := p.Tick == l.newestTick || p.Tick > l.newestTick && sequence > l.received.newest
 	if current {
 		l.newestTick = p.Tick
 	}

@@ -72,6 +72,22 @@ func TestTickWrap(t *testing.T) {
 	}
 }
 
+// RLB-1: a link's first packets may straddle a wrap of the tick's bits, and come out of order.
+func TestALatePacketFromBeforeAWrap(t *testing.T) {
+	p := newPair(t, 1, nil)
+	p.loss, p.jitter, p.tick = 0, 0, 1<<tickBits-13
+	for range 2 {
+		require.NoError(t, p.server.SendUnreliable([]byte{1}))
+		p.send(&p.server, &p.client)
+		p.now, p.tick = p.now+25*p.interval, p.tick+25
+	}
+	slices.Reverse(p.client.coming)
+	p.receive(&p.client)
+	require.Len(t, p.client.unreliable, 2)
+	p.client.SyncTick(p.tick)
+	require.EqualValues(t, 1<<tickBits+12, p.client.NewestTick())
+}
+
 // RLB-3, CHAN-5: messages of all sizes pass each wrap of a stream's offset.
 func TestStreamOffsetWrap(t *testing.T) {
 	for _, wrap := range []uint64{1 << 23, 1 << 24, 1 << 25, 1 << 32} {

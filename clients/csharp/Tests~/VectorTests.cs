@@ -93,6 +93,22 @@ namespace Cellcast.Tests
             Check.Equal("{[red, FF-00]}", map.ToString(), "a map of custom values");
         }
 
+        // CS-1, RLB-1: a link's first packets may straddle a wrap of the tick's bits, and come out of order.
+        [Test]
+        public static void ALatePacketFromBeforeAWrap()
+        {
+            var link = new Link(0);
+            foreach ((ulong sequence, ulong low) in new[] { (2UL, 12UL), (1UL, (1UL << 24) - 13) })
+            {
+                var w = new BitWriter();
+                w.WriteBits((ulong)PacketType.Data, 3);
+                w.WriteBits(sequence, 17);
+                w.WriteBits(low, 26);
+                Check.True(link.Receive(0, w.Bytes.ToArray(), new Packet()), "to read the packet");
+            }
+            Check.Equal(12, link.NewestTick, "the newest tick");
+        }
+
         // CS-1: a server's packets are read as Go wrote them, and malformed ones change nothing.
         [Test]
         public static void Packets()

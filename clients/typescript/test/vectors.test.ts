@@ -76,6 +76,14 @@ test("malformed packets", () => {
   }
 });
 
+// TS-1, RLB-1: a link's first packets may straddle a wrap of the tick's bits, and come out of order.
+test("a late packet from before a wrap", () => {
+  const link = new Link(0);
+  link.receive(0, fromHex("1200c0000000")); // Packet 2, of tick 12.
+  link.receive(0, fromHex("0a0030ffff0f")); // Packet 1, of tick 2²⁴ - 13.
+  assert.equal(link.received.newestTick, 12);
+});
+
 // TS-1: tokens and sealed packets are netcode's, and forged or replayed ones are dropped.
 test("netcode", () => {
   const { token, request, packets, refused, malformedTokens } = readVectors("netcode.json") as {

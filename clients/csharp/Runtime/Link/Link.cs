@@ -104,7 +104,7 @@ namespace Cellcast
                 return true;
             }
             int stateLength = r.Remaining / 8;
-            packet.IsRefused = stateLength > 0 && (packet.Tick < NewestTick || RefusesState || !isSatisfied);
+            packet.IsRefused = stateLength > 0 && (!received.IsCurrent(packet.Sequence, packet.Tick) || RefusesState || !isSatisfied);
             packet.StateLength = packet.IsRefused ? 0 : stateLength;
             received.Record(packet.Sequence, packet.Tick, !packet.IsRefused);
             Bunches.Store(packet, datagram);

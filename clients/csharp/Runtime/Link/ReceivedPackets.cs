@@ -27,12 +27,15 @@ namespace Cellcast
 
         public bool IsNew(long sequence) => sequence > Newest || sequence > 0 && Newest - sequence < Window && OutcomeOf(sequence) == Outcome.Missing;
 
+        /// <summary>Until the welcome, a late packet from just before the low bits wrapped reads as far ahead, and is not current.</summary>
+        public bool IsCurrent(long sequence, long tick) => tick == NewestTick || tick > NewestTick && sequence > Newest;
+
         public void Record(long sequence, long tick, bool isAccepted)
         {
             if (sequence > Newest + 1) lastGap = sequence - 1;
             for (long skipped = Newest + 1; skipped < sequence && skipped <= Newest + Window; skipped++) outcomes[skipped % Window] = Outcome.Missing;
+            if (IsCurrent(sequence, tick)) NewestTick = tick;
             Newest = Math.Max(Newest, sequence);
-            NewestTick = Math.Max(NewestTick, tick);
             outcomes[sequence % Window] = isAccepted ? Outcome.Accepted : Outcome.Refused;
             ticks[sequence % Window] = (uint)tick;
             if (!isAccepted) lastGap = Math.Max(lastGap, sequence);

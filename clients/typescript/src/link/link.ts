@@ -226,10 +226,11 @@ export class Link {
     const stateBytes = reader.remaining >> 3;
     packet.sequence = sequence;
     packet.tick = tick;
-    packet.isRefused = stateBytes > 0 && (tick < received.newestTick || this.refusesState || !isSatisfied);
+    // Until the welcome, a late packet from just before the low bits wrapped reads as far ahead.
+    if (sequence > received.newest) received.newestTick = Math.max(received.newestTick, tick);
+    packet.isRefused = stateBytes > 0 && (tick !== received.newestTick || this.refusesState || !isSatisfied);
     packet.stateAt = stateBytes > 0 && !packet.isRefused ? datagram.length - stateBytes : 0;
     packet.hasBunches = this.#effects.length > 0;
-    received.newestTick = Math.max(received.newestTick, tick);
     for (const effect of this.#effects) effect();
   }
 
