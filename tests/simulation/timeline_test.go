@@ -43,6 +43,11 @@ func (m *machine) claimRest(e ecs.Entity) {
 	if held == nil || len(m.session.players) == 0 {
 		return
 	}
+	v := m.session.view(m.object(e))
+	if held.arrivedAt != 0 && !v.always(held.arrivedAt, func(at *moment) bool { return at.parts[0] != no }) {
+		// One that has come back is an arrival again, though its client may never hear that it went.
+		held.arrivedAt = 0
+	}
 	if p := g.seats[m.session.players[0]]; held.arrivedAt == 0 && p.Explain(g.server.Entity(m.ID(e))).Arrived {
 		held.arrivedAt = g.tick
 	}
@@ -52,7 +57,6 @@ func (m *machine) claimRest(e ecs.Entity) {
 		// The last state of an actor that is torn off travels with its removal.
 		to = min(to, a.calledAt-1)
 	}
-	v := m.session.view(m.object(e))
 	if held.arrivedAt == 0 || held.arrivedAt > v.floor || first == 0 || m.UpdatePeriod(e) > 1 || from > v.floor+1 || to <= v.floor {
 		return
 	}
