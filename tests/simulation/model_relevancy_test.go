@@ -154,6 +154,10 @@ func (s *session) audience(a *object) audience {
 	}
 }
 
+func (o *object) wasDrivenBy(s *session) bool {
+	return o.lastDriver != nil && o.lastDriver.session == s
+}
+
 func (s *session) isIn(group int) bool {
 	return slices.ContainsFunc(s.players, func(p *player) bool { return p.in[group] })
 }
@@ -255,6 +259,8 @@ func (m *model) applyRules(s *session, a *object) verdict {
 		return no
 	case a.class == everywhereClass, isListed, a.instigator != nil && !a.instigator.ended && s.audience(a.instigator) == driver:
 		return yes
+	case isGhost(a.instigator) && a.instigator.wasDrivenBy(s):
+		return maybe
 	case a.class == ownerOnlyClass:
 		return no
 	}
@@ -308,7 +314,7 @@ func (m *model) observe(s *session, a *object) {
 		if a.isGhost && now.audiences == owner {
 			// A pawn's ghost may be driven to the last, even if its player has taken another.
 			now.audiences |= last.audiences & driver
-			if a.lastDriver != nil && a.lastDriver.session == s {
+			if a.wasDrivenBy(s) {
 				now.audiences |= driver
 			}
 		}
