@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cellcast/cellcast/ecs"
+	"github.com/cellcast/cellcast/ecs/rep"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
 	"github.com/cellcast/cellcast/wire"
@@ -57,5 +59,48 @@ func TestALargeChangeInAQuietGame(t *testing.T) {
 			require.True(t, last < repainted || simtest.Seen[mural](g.client, g.wall).Version == 1, "after %d ticks", quiet)
 		}
 		require.Greater(t, last, repainted)
+	}
+}
+
+// TIME-5: an actor that the client holds never seems to rest because nearer ones are arriving.
+func TestAHeldActorDoesNotWaitAmongArrivals(t *testing.T) {
+	for name, hold := range map[string]func(g *gallery, runner ecs.Entity){
+		"a call brings it": func(g *gallery, runner ecs.Entity) {
+			require.NoError(g.TB, server.Multicast(g.Server, shout, runner, note{}))
+		},
+		"an unreliable call brings it": func(g *gallery, runner ecs.Entity) {
+			require.NoError(g.TB, server.Multicast(g.Server, shoutOnce, runner, note{}))
+		},
+		"its removal is lost, and it comes back": func(g *gallery, runner ecs.Entity) {
+			g.Settle()
+			g.client.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{Cut: true})
+			set(g.World, runner, rep.Actor{Hidden: true})
+			g.Step()
+			g.client.Link.SetConditions(simnet.Conditions{}, simnet.Conditions{})
+			set(g.World, runner, rep.Actor{})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGallery(t, server.Config{ByteRate: 10_000})
+			g.client.ServerPlayer.Possess(g.Spawn(place{}))
+			g.Settle()
+			runner := g.Spawn(rep.Actor{}, place{X: 100}, mural{})
+			hold(g, runner)
+			var straggler ecs.Entity
+			for n := range 2000 {
+				straggler = g.Spawn(place{X: 1 + float64(n)/100})
+			}
+			began, last := g.Server.Tick(), wire.Tick(0)
+			for range 40 {
+				set(g.World, runner, mural{Version: int32(g.Server.Tick())})
+				g.Step()
+				if _, last = g.client.CompleteTicks(); last >= began && g.client.Has(runner) {
+					require.GreaterOrEqual(t, simtest.Seen[mural](g.client, runner).Version, int32(last))
+				}
+			}
+			require.Greater(t, last, began)
+			require.True(t, g.client.Has(runner))
+			require.False(t, g.client.Has(straggler), "the crowd must still be arriving")
+		})
 	}
 }

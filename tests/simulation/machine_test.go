@@ -48,8 +48,6 @@ type holding struct {
 	entity ecs.Entity
 	// earlier is its values at the last check.
 	earlier values
-	// arrivedAt is the tick by which the server knew that the client had it, or zero.
-	arrivedAt int
 }
 
 func (g *game) addMachine() {

@@ -38,26 +38,17 @@ func (m *machine) draw() {
 
 // TIME-5: an actor that the client takes to be at rest must really be as the server had it in the last complete tick.
 func (m *machine) claimRest(e ecs.Entity) {
-	// The flags say nothing of removals, or of an actor that a stream has brought while its arrival is still waiting.
-	g, held := m.game, m.held[m.object(e).serial]
-	if held == nil || len(m.session.players) == 0 {
+	if m.held[m.object(e).serial] == nil || len(m.session.players) == 0 {
 		return
 	}
 	v := m.session.view(m.object(e))
-	if held.arrivedAt != 0 && !v.always(held.arrivedAt, func(at *moment) bool { return at.parts[0] != no }) {
-		// One that has come back is an arrival again, though its client may never hear that it went.
-		held.arrivedAt = 0
-	}
-	if p := g.seats[m.session.players[0]]; held.arrivedAt == 0 && p.Explain(g.server.Entity(m.ID(e))).Arrived {
-		held.arrivedAt = g.tick
-	}
 	first, last := m.CompleteTicks()
 	from, to := int(first)-m.game.tickOffset, int(last)-m.game.tickOffset
 	if a := m.object(e); a.isTorn {
 		// The last state of an actor that is torn off travels with its removal.
 		to = min(to, a.calledAt-1)
 	}
-	if held.arrivedAt == 0 || held.arrivedAt > v.floor || first == 0 || m.UpdatePeriod(e) > 1 || from > v.floor+1 || to <= v.floor {
+	if first == 0 || m.UpdatePeriod(e) > 1 || from > v.floor+1 || to <= v.floor {
 		return
 	}
 	if !slices.ContainsFunc(v.moments[v.at(v.floor):v.at(to)+1], func(at moment) bool { return at.parts[0] != yes }) {

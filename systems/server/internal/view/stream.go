@@ -106,6 +106,7 @@ func (v *View) writeRecord(w *wire.BitWriter, s int32, op uint64, record []byte)
 	v.slots[s].neverSent = false
 	b, bit := v.locate(s)
 	b.messaged |= bit
+	b.queued &^= bit
 	v.watch.sentSlot(s, v.frame.Tick)
 }
 

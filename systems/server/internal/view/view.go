@@ -33,7 +33,7 @@ type block struct {
 
 	// closing has the slots whose client has yet to hear that their actor left, and fresh those whose client may not have the actor.
 	closing, fresh uint64
-	// queued has the slots that wait among the arrivals.
+	// queued has the slots that wait among the arrivals. One that its client may hold must not, or it would seem to be at rest.
 	queued uint64
 	// throttled has the paced slots that must wait for their turn, and blocked those that wait for a stream.
 	throttled, blocked uint64
@@ -194,7 +194,7 @@ func (v *View) Open(actor store.Index, audience layout.Audience, paced bool) int
 	b.used |= bit
 	b.fresh |= bit
 	b.pending |= bit
-	b.queued |= bit
+	b.queued = assign(b.queued, bit, !reopened)
 	v.setAudience(s, audience)
 	v.SetPaced(s, paced)
 	if reopened {
