@@ -61,8 +61,7 @@ func (t *completeTicks) begin(sequence uint64, packet *bunch.Packet, interval ti
 	}
 	t.missed = t.missed || sequence > t.sequence+1
 	t.sequence = sequence
-	isEmpty := !packet.Reliable && len(packet.Unreliable) == 0
-	if len(packet.State) == 0 && (!isEmpty || time.Duration(packet.Tick-t.tick)*interval < shortestKeepAlive) {
+	if len(packet.State) == 0 && (packet.HasBunches() || time.Duration(packet.Tick-t.tick)*interval < shortestKeepAlive) {
 		return
 	}
 	t.quiet = 0

@@ -3,11 +3,13 @@ package players_test
 import (
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/cellcast/cellcast/ecs"
 	"github.com/cellcast/cellcast/ecs/rep"
+	"github.com/cellcast/cellcast/systems/client"
 	"github.com/cellcast/cellcast/systems/server"
 	"github.com/cellcast/cellcast/systems/simtest"
 	"github.com/cellcast/cellcast/wire"
@@ -103,4 +105,31 @@ func TestAHeldActorDoesNotWaitAmongArrivals(t *testing.T) {
 			require.False(t, g.client.Has(straggler), "the crowd must still be arriving")
 		})
 	}
+}
+
+// TIME-5: while a new client's state is held back, a packet with only a piece of a message is no keep-alive.
+func TestAPieceOfAMessageCompletesNoTick(t *testing.T) {
+	g := simtest.New(t, muralSchema, simtest.Config{Conditions: simnet.Conditions{Latency: 60 * time.Millisecond}})
+	wall := g.Spawn(mural{})
+	g.Run(2 * time.Second)
+	c, hasCalled := g.Dial(client.Config{}), false
+	g.Update = func(time.Duration) {
+		set(g.World, wall, mural{Version: int32(g.Server.Tick())})
+		for p := range g.Server.Players {
+			if hasCalled {
+				require.NoError(t, server.SendMessage(p, pings, note{Data: make([]byte, 1500)}))
+			} else {
+				require.NoError(t, server.Multicast(g.Server, shout, wall, note{}))
+			}
+			hasCalled = true
+		}
+	}
+	last := wire.Tick(0)
+	for range 60 {
+		g.Step()
+		if _, last = c.CompleteTicks(); c.Has(wall) {
+			require.GreaterOrEqual(t, simtest.Seen[mural](c, wall).Version, int32(last))
+		}
+	}
+	require.NotZero(t, last)
 }

@@ -27,6 +27,9 @@ type Packet struct {
 	bunches []bunch
 }
 
+// HasBunches reports whether the packet had anything of the messages, even if that completed none.
+func (p *Packet) HasBunches() bool { return len(p.bunches) > 0 }
+
 // Receive takes in one datagram. If that is malformed, it changes nothing and returns false.
 // Reliable messages that it completes come from [Link.NextMessage].
 func (l *Link) Receive(now time.Duration, datagram []byte, p *Packet) bool {

@@ -29,7 +29,7 @@ namespace Cellcast
             if (packet.Sequence <= sequence || packet.IsRefused) return;
             hasMissed |= packet.Sequence > sequence + 1;
             sequence = packet.Sequence;
-            if (packet.StateLength == 0 && (packet.HasMessages || (packet.Tick - tick) * interval < ShortestKeepAlive)) return;
+            if (packet.StateLength == 0 && (packet.HasBunches || (packet.Tick - tick) * interval < ShortestKeepAlive)) return;
             quiet = packet.Tick > tick && !hasMissed && !hasMore ? packet.Tick - tick - 1 : 0;
             isDamaged = isDamaged && packet.Tick <= tick || hasMissed;
             (tick, hasMissed, isApplying) = (packet.Tick, false, true);

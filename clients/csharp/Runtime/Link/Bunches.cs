@@ -102,6 +102,7 @@ namespace Cellcast
         /// <summary>Takes in a new packet's bunches, and leaves in it those that hold a whole unreliable message.</summary>
         public void Store(Packet packet, ReadOnlySpan<byte> datagram)
         {
+            packet.HasBunches = packet.Bunches.Count > 0;
             int kept = 0;
             for (int i = 0; i < packet.Bunches.Count; i++)
             {
@@ -111,7 +112,6 @@ namespace Cellcast
                 ReadOnlySpan<byte> data = datagram.Slice(bunch.Start, bunch.Length);
                 if (bunch.Kind == BunchKind.Fragment) bunch.Whole = reassembler.Add(packet.Sequence, bunch, data);
                 if (bunch.Kind == BunchKind.Fragment && bunch.Whole == null) continue;
-                packet.HasMessages = true;
                 if (bunch.Kind <= BunchKind.Bulk) ReceiverOf(bunch.Kind).Store(bunch.Offset, data);
                 else packet.Bunches[kept++] = bunch;
             }

@@ -28,15 +28,15 @@ namespace Cellcast
         public int StateLength;
         /// <summary>Whether it had state that is not to be applied.</summary>
         public bool IsRefused;
-        /// <summary>Whether it added to a stream or completed an unreliable message.</summary>
-        public bool HasMessages;
+        /// <summary>Whether it had any bunch, even one that completed no message.</summary>
+        public bool HasBunches;
 
         public void Reset()
         {
             Bunches.Clear();
             Closed = null;
             Sequence = Tick = StateLength = 0;
-            IsRefused = HasMessages = false;
+            IsRefused = HasBunches = false;
         }
     }
 }
