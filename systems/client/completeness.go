@@ -50,6 +50,8 @@ type completeTicks struct {
 	missed, damaged bool
 	// more is whether updates may be waiting at the server.
 	more bool
+	// hasHadState is unset while a login holds state back. A keep-alive then has no flags to go by.
+	hasHadState bool
 	// applying is set while a report's state is being applied.
 	applying bool
 }
@@ -61,9 +63,11 @@ func (t *completeTicks) begin(sequence uint64, packet *bunch.Packet, interval ti
 	}
 	t.missed = t.missed || sequence > t.sequence+1
 	t.sequence = sequence
-	if len(packet.State) == 0 && (packet.HasBunches() || time.Duration(packet.Tick-t.tick)*interval < shortestKeepAlive) {
+	isKeepAlive := !packet.HasBunches() && time.Duration(packet.Tick-t.tick)*interval >= shortestKeepAlive
+	if len(packet.State) == 0 && (!isKeepAlive || !t.hasHadState) {
 		return
 	}
+	t.hasHadState = true
 	t.quiet = 0
 	if packet.Tick > t.tick {
 		t.damaged = false

@@ -107,29 +107,39 @@ func TestAHeldActorDoesNotWaitAmongArrivals(t *testing.T) {
 	}
 }
 
-// TIME-5: while a new client's state is held back, a packet with only a piece of a message is no keep-alive.
-func TestAPieceOfAMessageCompletesNoTick(t *testing.T) {
-	g := simtest.New(t, muralSchema, simtest.Config{Conditions: simnet.Conditions{Latency: 60 * time.Millisecond}})
-	wall := g.Spawn(mural{})
-	g.Run(2 * time.Second)
-	c, hasCalled := g.Dial(client.Config{}), false
-	g.Update = func(time.Duration) {
-		set(g.World, wall, mural{Version: int32(g.Server.Tick())})
-		for p := range g.Server.Players {
-			if hasCalled {
-				require.NoError(t, server.SendMessage(p, pings, note{Data: make([]byte, 1500)}))
-			} else {
-				require.NoError(t, server.Multicast(g.Server, shout, wall, note{}))
+// TIME-5: while a login holds state back, no packet completes a tick: not a piece of a message, and not a keep-alive.
+func TestALoginCompletesNoTickBeforeItsState(t *testing.T) {
+	for name, c := range map[string]struct {
+		latency     time.Duration
+		messageSize int
+	}{
+		"pieces":      {latency: 60 * time.Millisecond, messageSize: 1500},
+		"keep-alives": {latency: 800 * time.Millisecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := simtest.New(t, muralSchema, simtest.Config{Conditions: simnet.Conditions{Latency: c.latency}})
+			wall := g.Spawn(mural{})
+			g.Run(2 * time.Second)
+			newcomer, hasCalled := g.Dial(client.Config{}), false
+			g.Update = func(time.Duration) {
+				set(g.World, wall, mural{Version: int32(g.Server.Tick())})
+				for p := range g.Server.Players {
+					if !hasCalled {
+						require.NoError(t, server.Multicast(g.Server, shout, wall, note{}))
+					} else if c.messageSize > 0 {
+						require.NoError(t, server.SendMessage(p, pings, note{Data: make([]byte, c.messageSize)}))
+					}
+					hasCalled = true
+				}
 			}
-			hasCalled = true
-		}
+			last := wire.Tick(0)
+			for range 400 {
+				g.Step()
+				if _, last = newcomer.CompleteTicks(); newcomer.Has(wall) {
+					require.GreaterOrEqual(t, simtest.Seen[mural](newcomer, wall).Version, int32(last))
+				}
+			}
+			require.NotZero(t, last)
+		})
 	}
-	last := wire.Tick(0)
-	for range 60 {
-		g.Step()
-		if _, last = c.CompleteTicks(); c.Has(wall) {
-			require.GreaterOrEqual(t, simtest.Seen[mural](c, wall).Version, int32(last))
-		}
-	}
-	require.NotZero(t, last)
 }

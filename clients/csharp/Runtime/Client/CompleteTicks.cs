@@ -13,6 +13,8 @@ namespace Cellcast
         private long first, last, sequence, tick, quiet;
         // Whether a packet has been lost since the report, whether one of its own tick may have been, and whether updates may wait.
         private bool hasMissed, isDamaged, hasMore;
+        // False while a login holds state back. A keep-alive then has no flags to go by.
+        private bool hasHadState;
         private bool isApplying;
 
         /// <summary>The latest run of such ticks, or zeros. While state is applied, it ends before that state's tick.</summary>
@@ -29,7 +31,9 @@ namespace Cellcast
             if (packet.Sequence <= sequence || packet.IsRefused) return;
             hasMissed |= packet.Sequence > sequence + 1;
             sequence = packet.Sequence;
-            if (packet.StateLength == 0 && (packet.HasBunches || (packet.Tick - tick) * interval < ShortestKeepAlive)) return;
+            bool isKeepAlive = !packet.HasBunches && (packet.Tick - tick) * interval >= ShortestKeepAlive;
+            if (packet.StateLength == 0 && (!isKeepAlive || !hasHadState)) return;
+            hasHadState = true;
             quiet = packet.Tick > tick && !hasMissed && !hasMore ? packet.Tick - tick - 1 : 0;
             isDamaged = isDamaged && packet.Tick <= tick || hasMissed;
             (tick, hasMissed, isApplying) = (packet.Tick, false, true);

@@ -20,6 +20,8 @@ export class CompleteTicks {
   #damaged = false;
   /** Whether updates may be waiting at the server. */
   #more = false;
+  /** False while a login holds state back. A keep-alive then has no flags to go by. */
+  #hasHadState = false;
   #isApplying = false;
   readonly #flags: { readonly more: boolean; readonly late: boolean };
 
@@ -44,7 +46,9 @@ export class CompleteTicks {
     if (sequence <= this.#sequence || isRefused) return;
     this.#missed ||= sequence > this.#sequence + 1;
     this.#sequence = sequence;
-    if (stateAt === 0 && (hasBunches || (tick - this.#tick) * interval < shortestKeepAlive)) return;
+    const isKeepAlive = !hasBunches && (tick - this.#tick) * interval >= shortestKeepAlive;
+    if (stateAt === 0 && (!isKeepAlive || !this.#hasHadState)) return;
+    this.#hasHadState = true;
     const isLater = tick > this.#tick;
     this.#quiet = isLater && !this.#missed && !this.#more ? tick - this.#tick - 1 : 0;
     this.#damaged = (this.#damaged && !isLater) || this.#missed;
