@@ -172,7 +172,9 @@ func (s *session) tendAttempt(conn *conn) *wire.CloseError {
 	a := o.attempt
 	connected, failure := s.conns.poll(conn, a.transport)
 	if connected != 0 {
-		a.id, a.deadline = connected, now+o.patience
+		// An answer takes one round trip, which the dial has bounded.
+		dialTime := now - (a.deadline - o.patience)
+		a.id, a.deadline = connected, now+min(o.patience, 2*firstPatience+dialTime)
 	}
 	switch moved, isAnswered := s.conns.findAnswer(); {
 	case moved:

@@ -166,6 +166,22 @@ func TestAHungDialAfterLagIsMadeAgain(t *testing.T) {
 	}
 }
 
+// RESUME-1: attempts that connect and get no answer do not make the client so patient that it waits out its timeout.
+func TestAnUnansweredAttemptIsSoonMadeAgain(t *testing.T) {
+	for wait := 6 * time.Second; wait <= 10*time.Second; wait += 500 * time.Millisecond {
+		g := simtest.New(t, schema, simtest.Config{})
+		c := g.Join()
+		g.Run(time.Second)
+		c.Link.SetConditions(simnet.Conditions{Loss: 1}, simnet.Conditions{})
+		g.Run(wait)
+		c.Link.ChangeAddress()
+		mend(c, simnet.Conditions{})
+		g.Run(15 * time.Second)
+		require.NoError(t, c.Err, "a change after %v", wait)
+		require.False(t, c.Interrupted())
+	}
+}
+
 // RESUME-2: calls that kept to their rate limit through a long absence run at once after it.
 func TestRateLimitedCallsAfterALongWait(t *testing.T) {
 	limited := rep.NewServerRPC[note]("limited", rep.RateLimit(5, 20))

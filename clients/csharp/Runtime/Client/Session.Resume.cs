@@ -97,7 +97,12 @@ namespace Cellcast
             }
             Inbox inbox = connections.Inbox;
             connections.Poll(connection, outage.Attempt);
-            if (inbox.HasConnected) (outage.HasConnected, outage.Deadline) = (true, Now + outage.Patience);
+            if (inbox.HasConnected)
+            {
+                // An answer takes one round trip, which the dial has bounded.
+                long dialTime = Now - (outage.Deadline - outage.Patience);
+                (outage.HasConnected, outage.Deadline) = (true, Now + Math.Min(outage.Patience, 4 * Nanos.Second + dialTime));
+            }
             bool? hasMoved = FindResumeAnswer();
             if (hasMoved == true)
             {

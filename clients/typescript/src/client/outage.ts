@@ -95,7 +95,9 @@ function tendAttempt(core: Core, connection: Connection, outage: Outage, key: Ui
   transport.receive(came);
   if (transport.open && !attempt.request) {
     attempt.request = resumeRequest(key, connection.attempts);
-    attempt.deadline = now + outage.patience;
+    // An answer takes one round trip, which the dial has bounded.
+    const dialTime = now - (attempt.deadline - outage.patience);
+    attempt.deadline = now + Math.min(outage.patience, 4000 + dialTime);
   }
 
   // Data stands for an answer that was lost, since a server sends none on a connection until that has a session.
