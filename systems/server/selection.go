@@ -57,11 +57,20 @@ func (r *replicator) selectFor(c *conn, actor store.Index, slot int32) []wire.Ne
 			}
 			continue
 		}
-		if marker.Unlisted && !asked {
-			r.askSubobjectHooks(c, actor)
-			asked = true
+		isListed := true
+		switch {
+		case !marker.Unlisted:
+		case r.store.IsVanished(actor):
+			// No hook can be asked about an actor that stays only for its calls, so the last choice stands.
+			isListed = r.store.Sees(c.view.Viewer(slot), index)
+		default:
+			if !asked {
+				r.askSubobjectHooks(c, actor)
+				asked = true
+			}
+			isListed = slices.Contains(r.list.named, e)
 		}
-		if r.graph.IsMember(c.index, marker.Group) && (!marker.Unlisted || slices.Contains(r.list.named, e)) {
+		if isListed && r.graph.IsMember(c.index, marker.Group) {
 			r.selected = append(r.selected, r.store.ID(index))
 		}
 	}
@@ -69,9 +78,6 @@ func (r *replicator) selectFor(c *conn, actor store.Index, slot int32) []wire.Ne
 }
 
 func (r *replicator) askSubobjectHooks(c *conn, actor store.Index) {
-	if r.store.IsVanished(actor) {
-		return
-	}
 	for p := range c.players {
 		r.list.Player, r.list.Actor = p, r.store.Entity(actor)
 		hooks.TryEach(&r.panics, &r.onSubobjects, &r.list)

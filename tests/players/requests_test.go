@@ -74,6 +74,28 @@ func TestAnAnswerSendsNothingOfADestroyedActor(t *testing.T) {
 	require.NoError(t, asked.await(t, g))
 }
 
+// ORD-4: the last state of a destroyed actor has the unlisted subobjects that each client had, and no others.
+func TestALastCallFindsTheUnlistedSubobjects(t *testing.T) {
+	g := perfect(t, server.Config{})
+	c := joinWithPawn(g)
+	bag := g.Spawn(score{})
+	shown, hidden := g.Spawn(rep.Subobject{Of: bag, Unlisted: true}, score{}), g.Spawn(rep.Subobject{Of: bag, Unlisted: true}, score{})
+	g.Server.OnSubobjects(func(list *server.SubobjectList) { list.Add(shown) })
+	g.Settle()
+	shownID, hiddenID, hasRun := g.Server.ID(shown), g.Server.ID(hidden), false
+	client.HandleMulticast(c.Client, shout, func(client.Request, note) {
+		hasRun = true
+		require.NotZero(t, c.Entity(shownID))
+		require.Zero(t, c.Entity(hiddenID))
+	})
+
+	require.NoError(t, server.Multicast(g.Server, shout, bag, note{}))
+	g.World.RemoveEntity(bag)
+	g.Settle()
+	require.True(t, hasRun)
+	require.Zero(t, c.Entity(shownID))
+}
+
 // REQ-1, REQ-2: whatever the handler did to the player's own actors, to those named and by destroying is there first.
 func TestAnAnswerFollowsItsState(t *testing.T) {
 	const slow = 1
