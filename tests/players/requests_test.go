@@ -74,7 +74,7 @@ func TestAnAnswerSendsNothingOfADestroyedActor(t *testing.T) {
 	require.NoError(t, asked.await(t, g))
 }
 
-// ORD-4: the last state of a destroyed actor has the unlisted subobjects that each client had, and no others.
+// SUB-5, ORD-4: the last state of a destroyed actor has the unlisted subobjects that each client had, and no others.
 func TestALastCallFindsTheUnlistedSubobjects(t *testing.T) {
 	g := perfect(t, server.Config{})
 	c := joinWithPawn(g)
