@@ -19,7 +19,7 @@ const (
 	requestInterval = 100 * time.Millisecond
 	// The least time between two dials doubles from the first of these to the second.
 	leastDialPause, mostDialPause = 250 * time.Millisecond, time.Second
-	// firstPatience, and some round trips, is how long an attempt has to connect, and then again to be answered. A dial
+	// firstPatience, and some round trips, is how long an attempt has to connect, and at most to be answered. A dial
 	// can hang on a network that the machine has left. It doubles when it runs out, in case the dial was only slow.
 	// The round trips at most double it, or one hung dial after a spell of lag could use up the whole timeout.
 	firstPatience, patienceRoundTrips = 2 * time.Second, 8

@@ -157,7 +157,7 @@ namespace Cellcast
         /// <summary>The new connection that the session has yet to move to. The next starts no sooner than DialAt.</summary>
         public ITransport? Attempt;
         public long DialAt, AskAt, Deadline, Pause = 250 * Nanos.Millisecond;
-        /// <summary>How long an attempt has to connect, and then again to be answered. It doubles in case a dial was only slow.</summary>
+        /// <summary>How long an attempt has to connect, and at most to be answered. It doubles in case a dial was only slow.</summary>
         public long Patience;
         public bool HasConnected;
         /// <summary>Whether any request has been sent, so that the server may have hung up in order to move the session.</summary>

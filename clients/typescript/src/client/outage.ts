@@ -33,7 +33,7 @@ export interface Outage {
   /** The earliest time for the next dial, and the pause after that one. */
   dialAt: number;
   pause: number;
-  /** How long an attempt has to connect, and then to be answered. A dial can hang on a network that the machine has left. */
+  /** How long an attempt has to connect, and at most to be answered. A dial can hang on a network that the machine has left. */
   patience: number;
   /** Whether any request has been sent, so that the server may have hung up in order to move the session. */
   hasAsked: boolean;
